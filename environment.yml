@@ -1,0 +1,50 @@
+# The workbench with every extra. tests/test_packaging.py keeps this in step with pyproject.toml.
+name: unmask
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pip
+  - spacy>=3.8,<3.9
+  - spacy-model-en_core_web_sm
+  # The Makefile swaps this for pytorch-gpu where nvidia-smi finds a GPU.
+  - pytorch-cpu
+  - filelock
+  - jinja2
+  - numpy
+  - tqdm
+  - pip:
+      - anthropic>=2.25,<3
+      - anyascii
+      - ctranslate2>=4.9,<5
+      - genai-prices>=0.4
+      - huggingface_hub
+      - ipykernel
+      - matplotlib
+      - ollama>=0.6
+      - openai[aiohttp]>=3.76,<4
+      - openpyxl
+      - pandas>=3
+      - papermill>=2.7
+      - pooch
+      - pyarrow
+      - python-dotenv
+      - safetensors
+      - scikit-learn
+      - scipy
+      - seaborn
+      - tenacity
+      - tokenizers
+      - transformers>=5
+      - ipywidgets
+      - jupyterlab
+      - distributed
+      - hypothesis
+      - import-linter
+      - mypy
+      - playwright
+      - psutil
+      - pytest
+      - pytest-xdist
+      - ruff

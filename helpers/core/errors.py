@@ -1,0 +1,41 @@
+"""The failures that a user can act on. Anything else is a bug and keeps its traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class UnmaskError(Exception):
+    exit_status = 1
+
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows this in place of a traceback, which would only bury the message."""
+        return [f"{type(self).__name__}: {self}"]
+
+
+class InputError(UnmaskError):
+    """Bad input or settings. The message names the cause and, where there is one, the fix."""
+
+    exit_status = 2
+
+
+class DownloadError(InputError):
+    """Data or a model could not be fetched. The message says how to supply it."""
+
+
+class IncompleteError(UnmaskError):
+    """Work stopped early. What was done is kept, and the same command carries on."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
+    """The error for a misspelt name, with the nearest known one."""
+    names = sorted(known)
+    nearest = get_close_matches(str(name), names, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(names)}.")
+
+
+def missing_extra(purpose: str, extra: str) -> InputError:
+    """The error for a part of Unmask that a plain install leaves out."""
+    return InputError(
+        f"{purpose} needs Unmask's '{extra}' extra. In a clone of Unmask, run: pip install \".[{extra}]\""
+    )

@@ -1,0 +1,88 @@
+"""The tables of a study: their file names and columns. docs/files.md describes them."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from helpers.core.errors import InputError
+from helpers.core.tables import Columns, read_header, read_table, write_table
+
+# Covers run.json and the step CSVs beside it. Raise it only together with a tested migration.
+FORMAT_VERSION = 1
+
+# How each outcome is counted. Only `failed` is asked again by the next run.
+INVALID = ("unparsed", "refused", "truncated")
+SKIPPED = ("too_long", "filtered")
+COUNTED = ("answered", *INVALID)
+OUTCOMES = (*COUNTED, *SKIPPED, "failed")
+
+
+@dataclass(frozen=True)
+class TableFormat:
+    file: str
+    required: Columns
+    optional: Columns = field(default_factory=dict)
+
+    def read(self, folder: Path, only: list[str] | None = None) -> pd.DataFrame:
+        path = folder / self.file
+        table = read_table(path, {**self.required, **self.optional}, only=only)
+        if missing := [name for name in self.required if name not in read_header(path)]:
+            raise InputError(f"{path} lacks the column{'s' * (len(missing) > 1)} {', '.join(missing)}.")
+        return table
+
+    def write(self, table: pd.DataFrame, folder: Path) -> Path:
+        if missing := [name for name in self.required if name not in table]:
+            raise InputError(f"The table for {self.file} lacks the columns {', '.join(missing)}.")
+        write_table(table, folder / self.file, {**self.required, **self.optional})
+        return folder / self.file
+
+
+_TEXTS: Columns = {"context": "text", "question": "text", "options": "json"}
+# "integer" columns keep decimals where they occur, as in a rate of 12.5.
+_GRID: Columns = {"mode": "text", "rate": "integer", "trial": "integer"}
+
+TABLES = {
+    "questions": TableFormat(
+        "questions.csv",
+        {"question_id": "text", "cluster": "text", **_TEXTS, "gold": "integer"},
+        {"quantities": "json"},
+    ),
+    "tokens": TableFormat(
+        "step1_tokens.csv",
+        {
+            "question_id": "text",
+            "field": "text",
+            "start": "integer",
+            "end": "integer",
+            "text": "text",
+            "lemma": "text",
+            "pos": "text",
+            "entity": "text",
+            "maskable": "boolean",
+        },
+    ),
+    "meanings": TableFormat(
+        "step2_meanings.csv", dict.fromkeys(["question_id", "lemma", "code", "pos", "category", "meaning"], "text")
+    ),
+    "numbers": TableFormat("step3_numbers.csv", {"question_id": "text", **_TEXTS, "changes": "json"}),
+    "masked": TableFormat(
+        "step4_masked.csv",
+        {"question_id": "text", **_GRID, **_TEXTS, "gold": "integer", "masked_codes": "json", "hidden_share": "number"},
+    ),
+    "answers": TableFormat(
+        "step5_answers.csv",
+        {
+            "question_id": "text",
+            "model": "text",
+            **_GRID,
+            "n_options": "integer",
+            "outcome": "text",
+            "answer": "integer",
+            "gold": "integer",
+            "correct": "boolean",
+            "reply": "text",
+        },
+        {"cluster": "text", "hidden_share": "number", "reason": "text", "quantity": "text"},
+    ),
+}

@@ -1,0 +1,49 @@
+"""Where notebooks, cases, prompts, outputs and downloads are found."""
+
+import os
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel carries notebooks/ and data/ inside the package; a clone has them beside it.
+BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
+
+
+def workbench_root() -> Path:
+    """The current folder, or its parent for a kernel that JupyterLab started in notebooks/."""
+    here = Path.cwd()
+    return here.parent if here.name == "notebooks" and (here.parent / "data").is_dir() else here
+
+
+def user_path(path: str | Path) -> Path:
+    """A path as the user means it: relative ones start at the workbench, in a notebook as in a terminal."""
+    return workbench_root() / Path(path).expanduser()
+
+
+def resource(relative: str) -> Path:
+    """A shipped file such as `data/prompts/define.txt`; the workbench's own copy comes first."""
+    edited = workbench_root() / relative
+    return edited if edited.exists() else BUNDLED / relative
+
+
+def resources(folder: str, pattern: str) -> dict[str, Path]:
+    """Everything in a shipped folder that matches `pattern`, by stem, with the workbench's additions and edits."""
+    return {path.stem: path for root in (BUNDLED, workbench_root()) for path in sorted((root / folder).glob(pattern))}
+
+
+def prompt_text(name: str) -> str:
+    """The wording of `data/prompts/<name>.txt`."""
+    return resource(f"data/prompts/{name}.txt").read_text(encoding="utf-8-sig").strip()
+
+
+def cache_folder() -> Path:
+    """Where downloads and converted models are kept between runs."""
+    if chosen := os.environ.get("UNMASK_CACHE"):
+        return Path(chosen).expanduser()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "unmask"
+
+
+def load_dotenv() -> None:
+    """Read keys and addresses from the workbench's `.env`. Variables that are already set win."""
+    import dotenv
+
+    dotenv.load_dotenv(workbench_root() / ".env", encoding="utf-8-sig")

@@ -1,0 +1,97 @@
+"""The one interface that every model stands behind."""
+
+import asyncio
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from helpers.core.errors import InputError
+from helpers.models.options import ModelOptions
+
+Status = Literal["complete", "refused", "truncated", "too_long", "filtered", "failed"]
+AnswersBy = Literal["generating", "scoring", "rule"]
+
+
+class Message(NamedTuple):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class Item(NamedTuple):
+    """A multiple-choice question in parts, for a rule that reads no prompt."""
+
+    context: str
+    question: str
+    options: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """One conversation to continue. Every field is part of the reply store's key."""
+
+    messages: tuple[Message, ...]
+    schema: Mapping[str, Any] | None = None  # JSON schema of the reply, for services that can enforce one
+    choices: tuple[str, ...] = ()  # a scoring model replies with the likeliest of these and generates nothing
+    item: Item | None = None
+    max_tokens: int | None = None  # room for the visible reply; the user's own cap comes first
+    trial: int = 1
+
+    @classmethod
+    def of(cls, prompt: str, **details: Any) -> "Request":
+        return cls((Message("user", prompt),), **details)
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """What a model or its service did with one request. Reading an answer out of it happens later."""
+
+    status: Status
+    text: str = ""  # verbatim
+    reason: str = ""  # for people, when the status is not "complete"
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+class PassingError(Exception):
+    """The request may work if sent again: a timeout, a 5xx, a rate limit."""
+
+    def __init__(self, reason: str, *, wait: float | None = None, rate_limited: bool = False) -> None:
+        super().__init__(reason)
+        self.wait = wait
+        self.rate_limited = rate_limited
+
+
+class ServiceError(InputError):
+    """No request can work: a wrong key, an unknown model, an empty account."""
+
+
+class Model:
+    """Override `complete`, or `acomplete` for a service. Creating one is cheap: weights load on first use."""
+
+    answers_by: AnswersBy = "generating"
+    batch_size = 1  # requests handed over in one call
+    concurrency = 1  # calls in flight, unless the user says otherwise
+    code_brackets = "<>"  # what stands round a code in this model's prompts
+
+    def __init__(self, spec: str, options: ModelOptions) -> None:
+        self.spec = spec
+        self.name = spec.partition(":")[2]
+        self.options = options
+
+    def check(self) -> None:
+        """Raise an `InputError` with the fix in it if this model can't be asked. Sends no completion request."""
+
+    def identity(self) -> dict[str, Any]:
+        """All that shapes a reply besides the request: endpoint, digest, settings as sent. Never a key."""
+        return {"spec": self.spec}
+
+    def spellings(self, characters: Iterable[str]) -> dict[str, str]:
+        """Readable stand-ins for those of `characters` that this model's tokenizer would lose."""
+        return {}
+
+    def complete(self, requests: Sequence[Request]) -> list[Reply]:
+        """One reply for each request, in order. Raises `PassingError` or `ServiceError`, and never retries."""
+        raise NotImplementedError
+
+    async def acomplete(self, requests: Sequence[Request]) -> list[Reply]:
+        return await asyncio.to_thread(self.complete, requests)

@@ -1,0 +1,16 @@
+"""The settings of one model."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    """`None` leaves a setting to the provider's file."""
+
+    temperature: float | Literal["default"] | None = None  # None: 0 where the model takes one; "default": not sent
+    max_tokens: int | None = None
+    top_p: float | None = None
+    num_ctx: int | None = None
+    answer_by: Literal["generating", "scoring"] | None = None  # local models score the options unless told
+    backend: Literal["ctranslate2", "transformers"] | None = None  # local models only

@@ -1,0 +1,1 @@
+"""One file for each prefix of a model spec. Each offers `load(spec, options) -> Model`."""
