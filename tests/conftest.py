@@ -1,0 +1,33 @@
+import os
+from pathlib import Path
+
+import pytest
+
+REPOSITORY = Path(__file__).resolve().parents[1]
+_MIRROR = Path(os.environ.get("UNMASK_DATA_MIRROR") or REPOSITORY.parent / "shared" / "data").resolve()
+_SERVICE_VARIABLES = ("OPENAI_", "AZURE_OPENAI_", "ANTHROPIC_", "OLLAMA_HOST", "UNMASK_DATA_")
+
+# No test may reach the developer's own accounts or servers, not even from a fixture of wide scope.
+for _name in [name for name in os.environ if name.startswith(_SERVICE_VARIABLES)]:
+    del os.environ[_name]
+os.environ.setdefault("MPLBACKEND", "Agg")
+
+
+@pytest.fixture(scope="session")
+def mirror_folder():
+    if not _MIRROR.is_dir():
+        pytest.skip("needs the public data: set UNMASK_DATA_MIRROR to a folder laid out as <owner>/<repo>/<path>")
+    return _MIRROR
+
+
+@pytest.fixture
+def mirror(mirror_folder, monkeypatch):
+    """The folder of real data, which the product then reads in place of downloading."""
+    monkeypatch.setenv("UNMASK_DATA_MIRROR", str(mirror_folder))
+    return mirror_folder
+
+
+@pytest.fixture(autouse=True)
+def _empty_workbench(tmp_path, monkeypatch):
+    """Each test runs in an empty folder, away from the clone's .env, models.toml and outputs."""
+    monkeypatch.chdir(tmp_path)
