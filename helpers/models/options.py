@@ -14,3 +14,7 @@ class ModelOptions:
     num_ctx: int | None = None
     answer_by: Literal["generating", "scoring"] | None = None  # local models score the options unless told
     backend: Literal["ctranslate2", "transformers"] | None = None  # local models only
+
+
+def parse_option_flags(flags: list[str]) -> dict[str, object]:
+    return dict(flag.split("=", 1) for flag in flags)  # type: ignore[misc]
