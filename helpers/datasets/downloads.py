@@ -1,0 +1,144 @@
+"""Public files, named `<owner>/<repo>/<path>`: pinned by commit and SHA-256, and read from a mirror or downloaded."""
+
+import os
+import tomllib
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import pooch
+import requests
+
+from helpers.core.errors import DownloadError, InputError
+from helpers.core.files import file_sha256, whole_file
+from helpers.core.progress import progress
+from helpers.core.workbench import cache_folder, load_dotenv, resource, user_path
+
+_GITHUB = "https://raw.githubusercontent.com"
+_SECONDS_TO_CONNECT, _SECONDS_BETWEEN_BYTES = 3, 15
+_DOWNLOADS_AT_ONCE = 8
+
+
+class NotUpstreamError(DownloadError):
+    """The server, or the mirror that stands for it, has no such file."""
+
+
+@dataclass(frozen=True)
+class Pin:
+    commit: str
+    sha256: str
+
+
+def pins() -> dict[str, Pin]:
+    """Every file of data/pinned.toml, by name."""
+    path = resource("data/pinned.toml")
+    try:
+        return _parse_pins(path.read_text(encoding="utf-8-sig"))
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} should give each repository a commit and a table of files: {error}") from None
+
+
+def fetch(name: str) -> Path:
+    """The checked local copy of one pinned file."""
+    pin = pins().get(name)
+    if pin is None:
+        raise InputError(f"{name} is not listed in data/pinned.toml. Add its commit and SHA-256 there.")
+    return _fetch_pinned(name, pin)
+
+
+def fetch_folder(folder: str) -> Path:
+    """A local folder that holds every pinned file under `folder`, each one checked."""
+    prefix = folder.rstrip("/") + "/"
+    wanted = {name: pin for name, pin in pins().items() if name.startswith(prefix)}
+    if not wanted:
+        raise InputError(f"data/pinned.toml lists no file under {folder}.")
+    first = min(wanted)
+    _fetch_pinned(first, wanted[first])  # Alone, so that a dead network costs one timeout.
+    missing = [name for name, pin in wanted.items() if not _local_path(name, pin.commit).is_file()]
+    with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as pool:
+        paths = pool.map(_fetch_pinned, wanted, wanted.values())
+        list(progress(paths, label="Downloading", unit="files", total=len(wanted)) if missing else paths)
+    return _local_path(prefix, wanted[first].commit)
+
+
+def fetch_newest(name: str) -> Path | None:
+    """The file as it is upstream today, or None if there is none. No hash vouches for it, so record the one it has."""
+    path = _local_path(name, "HEAD")
+    if mirror_folder():
+        return path if path.is_file() else None
+    try:
+        _download(name, "HEAD", path, sha256=None)
+    except NotUpstreamError:
+        return None
+    return path
+
+
+def mirror_folder() -> Path | None:
+    """The folder that stands in for the network, if the user named one."""
+    load_dotenv()
+    if not (chosen := os.environ.get("UNMASK_DATA_MIRROR")):
+        return None
+    if not user_path(chosen).is_dir():
+        raise InputError(f"UNMASK_DATA_MIRROR is {chosen}, which is not a folder. Correct it, or unset it to download.")
+    return user_path(chosen)
+
+
+@cache
+def _parse_pins(text: str) -> dict[str, Pin]:
+    return {
+        f"{repository}/{path}": Pin(entry["commit"], sha256)
+        for repository, entry in tomllib.loads(text).items()
+        for path, sha256 in entry["files"].items()
+    }
+
+
+def _fetch_pinned(name: str, pin: Pin) -> Path:
+    path = _local_path(name, pin.commit)
+    if not mirror_folder():
+        if not (path.is_file() and file_sha256(path) == pin.sha256):
+            _download(name, pin.commit, path, sha256=pin.sha256)
+        return path
+    if not path.is_file():
+        raise NotUpstreamError(
+            f"The mirror has no {path}. Save {_url(name, pin.commit)} there, or unset UNMASK_DATA_MIRROR to download it."
+        )
+    _check(path, pin.sha256, origin=str(path), fix=f"Replace it with {_url(name, pin.commit)}.")
+    return path
+
+
+def _download(name: str, revision: str, path: Path, *, sha256: str | None) -> None:
+    url = _url(name, revision)
+    downloader = pooch.HTTPDownloader(timeout=(_SECONDS_TO_CONNECT, _SECONDS_BETWEEN_BYTES))
+    with whole_file(path) as draft:
+        try:
+            downloader(url, str(draft), None)
+        except requests.RequestException as error:
+            raise _download_error(name, url, error) from None
+        if sha256:
+            _check(draft, sha256, origin=url, fix="A proxy may have changed it; UNMASK_DATA_MIRROR can supply a copy.")
+
+
+def _download_error(name: str, url: str, error: requests.RequestException) -> DownloadError:
+    status = None if error.response is None else error.response.status_code
+    cause = f"HTTP {status}" if status else "timed out" if isinstance(error, requests.Timeout) else "no connection"
+    return (NotUpstreamError if status == 404 else DownloadError)(
+        f"Could not download {url} ({cause}). To supply it yourself, save it as FOLDER/{name} "
+        "and set UNMASK_DATA_MIRROR=FOLDER."
+    )
+
+
+def _check(path: Path, sha256: str, *, origin: str, fix: str) -> None:
+    # Not a DownloadError: that one lets a run fall back to a sample, which would hide altered data.
+    if (found := file_sha256(path)) != sha256:
+        raise InputError(f"{origin} is not the pinned file: its SHA-256 is {found}, not {sha256}. {fix}")
+
+
+def _local_path(name: str, revision: str) -> Path:
+    mirror = mirror_folder()
+    return mirror / name if mirror else cache_folder() / "data" / revision / name
+
+
+def _url(name: str, revision: str) -> str:
+    owner, repository, path = name.split("/", 2)
+    return f"{(os.environ.get('UNMASK_DATA_URL') or _GITHUB).rstrip('/')}/{owner}/{repository}/{revision}/{path}"
