@@ -1,0 +1,144 @@
+"""Where each weight of a T5, BERT or BART checkpoint goes in CTranslate2's layout.
+
+CTranslate2's own converter needs torch and transformers, which a plain install leaves out.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from ctranslate2 import specs
+
+from helpers.core.errors import InputError
+from helpers.models.local.checkpoint import Checkpoint
+from helpers.models.local.weights import Weights, read_weights
+
+Config = dict[str, Any]
+ACTIVATIONS = {
+    "relu": specs.Activation.RELU,
+    "gelu": specs.Activation.GELU,
+    "gelu_new": specs.Activation.GELUTanh,
+    "silu": specs.Activation.SWISH,
+}
+
+
+def save(checkpoint: Checkpoint, precision: str, folder: Path) -> None:
+    """Write the converted model into `folder`."""
+    config, tokenizer = checkpoint.config, checkpoint.tokenizer()
+    try:
+        build = {"t5": _t5, "bert": _bert, "bart": _bart_classifier}[config["model_type"]]
+        # Embedding tables are often padded beyond the tokenizer's vocabulary.
+        tokens = [tokenizer.id_to_token(index) or f"<unused {index}>" for index in range(config["vocab_size"])]
+        spec = build(config, read_weights(checkpoint), tokens)
+    except KeyError as error:
+        raise InputError(
+            f"Could not convert {checkpoint.name} for CTranslate2: {error} is missing or unknown. "
+            "For a local: model, add --model-option backend=transformers."
+        ) from error
+    spec.validate()
+    spec.optimize(precision)
+    spec.save(str(folder))
+
+
+def _t5(config: Config, weights: Weights, tokens: list[str]) -> Any:
+    feed_forward = config.get("feed_forward_proj", "relu")
+    gated = feed_forward.startswith("gated-")
+    spec = specs.TransformerSpec.from_config(
+        (config["num_layers"], config.get("num_decoder_layers") or config["num_layers"]),
+        config["num_heads"],
+        pre_norm=True,
+        activation=ACTIVATIONS["gelu_new" if feed_forward == "gated-gelu" else feed_forward.removeprefix("gated-")],
+        ffn_glu=gated,
+        relative_attention_bias=True,
+        rms_norm=True,
+    )
+    shared = weights["shared.weight"]
+    spec.encoder.embeddings[0].weight = spec.decoder.embeddings.weight = shared
+    spec.decoder.projection.weight = weights.get("lm_head.weight", shared)
+    if config.get("scale_decoder_outputs", config.get("tie_word_embeddings", True)):
+        spec.decoder.scale_outputs = config["d_model"] ** -0.5
+    for side in ("encoder", "decoder"):
+        stack = getattr(spec, side)
+        stack.scale_embeddings = False
+        _norm(stack.layer_norm, weights, f"{side}.final_layer_norm")
+        distances = weights[f"{side}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"]
+        for index, layer in enumerate(stack.layer):
+            layer.self_attention.relative_attention_bias = distances
+            layer.self_attention.relative_attention_max_distance = np.int32(
+                config.get("relative_attention_max_distance", 128)
+            )
+            _t5_block(layer, weights, f"{side}.block.{index}.layer", gated)
+    spec.register_source_vocabulary(tokens)
+    spec.register_target_vocabulary(tokens)
+    spec.config.bos_token = spec.config.decoder_start_token = tokens[config.get("decoder_start_token_id") or 0]
+    spec.config.eos_token = tokens[config.get("eos_token_id", 1)]
+    spec.config.layer_norm_epsilon = config.get("layer_norm_epsilon", 1e-6)
+    return spec
+
+
+def _t5_block(layer: Any, weights: Weights, at: str, gated: bool) -> None:
+    attentions = [(layer.self_attention, "SelfAttention")]
+    if hasattr(layer, "attention"):
+        attentions.append((layer.attention, "EncDecAttention"))
+    for index, (attention, name) in enumerate(attentions):
+        attention.queries_scale = 1.0
+        _attention(attention, weights, *(f"{at}.{index}.{name}.{part}" for part in "qkvo"))
+        _norm(attention.layer_norm, weights, f"{at}.{index}.layer_norm")
+    at = f"{at}.{len(attentions)}"
+    _linear(layer.ffn.linear_0, weights, f"{at}.DenseReluDense.{'wi_0' if gated else 'wi'}")
+    if gated:
+        _linear(layer.ffn.linear_0_noact, weights, f"{at}.DenseReluDense.wi_1")
+    _linear(layer.ffn.linear_1, weights, f"{at}.DenseReluDense.wo")
+    _norm(layer.ffn.layer_norm, weights, f"{at}.layer_norm")
+
+
+def _bert(config: Config, weights: Weights, tokens: list[str]) -> Any:
+    encoder = specs.TransformerEncoderSpec(
+        config["num_hidden_layers"],
+        config["num_attention_heads"],
+        pre_norm=False,
+        activation=ACTIVATIONS[config["hidden_act"]],
+        layernorm_embedding=True,
+    )
+    encoder.scale_embeddings = False
+    # Every text is a single segment, so its segment's vector is folded into the words'.
+    segment = weights["embeddings.token_type_embeddings.weight"][0]
+    encoder.embeddings[0].weight = weights["embeddings.word_embeddings.weight"] + segment
+    encoder.position_encodings.encodings = weights["embeddings.position_embeddings.weight"]
+    _norm(encoder.layernorm_embedding, weights, "embeddings.LayerNorm")
+    for index, layer in enumerate(encoder.layer):
+        at = f"encoder.layer.{index}"
+        parts = ("self.query", "self.key", "self.value", "output.dense")
+        _attention(layer.self_attention, weights, *(f"{at}.attention.{part}" for part in parts))
+        _norm(layer.self_attention.layer_norm, weights, f"{at}.attention.output.LayerNorm")
+        _linear(layer.ffn.linear_0, weights, f"{at}.intermediate.dense")
+        _linear(layer.ffn.linear_1, weights, f"{at}.output.dense")
+        _norm(layer.ffn.layer_norm, weights, f"{at}.output.LayerNorm")
+    spec = specs.TransformerEncoderModelSpec(encoder)
+    spec.register_vocabulary(tokens)
+    spec.config.unk_token = "[UNK]"
+    spec.config.layer_norm_epsilon = config["layer_norm_eps"]
+    return spec
+
+
+def _bart_classifier(config: Config, weights: Weights, tokens: list[str]) -> Any:
+    raise KeyError("bart")
+
+
+def _attention(spec: Any, weights: Weights, query: str, key: str, value: str, output: str) -> None:
+    """Self-attention fuses its three inputs in one matrix; attention to the encoder fuses key and value."""
+    groups = [(query, key, value), (output,)] if len(spec.linear) == 2 else [(query,), (key, value), (output,)]
+    for linear, names in zip(spec.linear, groups, strict=True):
+        _linear(linear, weights, *names)
+
+
+def _linear(spec: Any, weights: Weights, *names: str) -> None:
+    spec.weight = np.concatenate([weights.pop(f"{name}.weight") for name in names])
+    if f"{names[0]}.bias" in weights:
+        spec.bias = np.concatenate([weights[f"{name}.bias"] for name in names])
+
+
+def _norm(spec: Any, weights: Weights, name: str) -> None:
+    spec.gamma = weights[f"{name}.weight"]
+    if f"{name}.bias" in weights:
+        spec.beta = weights[f"{name}.bias"]

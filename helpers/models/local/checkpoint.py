@@ -1,0 +1,142 @@
+"""A model's files, from a folder or the Hugging Face Hub. What is cached is used without asking the network."""
+
+import json
+import sys
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from tokenizers import Tokenizer
+
+from helpers.core.errors import DownloadError, InputError
+from helpers.core.files import file_sha256, fingerprint, write_text
+from helpers.core.workbench import cache_folder, user_path
+
+SETTINGS_FILES = ["*.json", "*.jinja", "*.model", "merges.txt", "vocab.txt"]
+WEIGHT_FILES = ["model*.safetensors", "pytorch_model*.bin"]  # in order of preference
+TOKENIZER_FILES = ["tokenizer.json", "*.model", "vocab.*", "tokenizer_config.json"]
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """Settings and tokenizer are on disk; the weights are fetched when asked for."""
+
+    name: str
+    folder: Path
+    repository: str | None = None  # None for the user's own folder
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        try:
+            return dict(json.loads((self.folder / "config.json").read_text(encoding="utf-8-sig")))
+        except (OSError, TypeError, ValueError) as error:
+            raise self.damaged("config.json", error) from error
+
+    @cached_property
+    def revision(self) -> str:
+        """The Hub's commit, or a digest of a folder's files."""
+        return self.folder.name if self.repository else _folder_digest(self.folder)
+
+    def weight_files(self) -> list[Path]:
+        """The weights, downloaded if need be."""
+        for pattern in WEIGHT_FILES:
+            if self.repository and not _weights_in(self.folder):
+                _download(self.repository, self.revision, [pattern])
+        if files := _weights_in(self.folder):
+            return files
+        raise InputError(
+            f"{self.name} has no complete set of weights ({' or '.join(WEIGHT_FILES)}). "
+            "Name a model in the Hugging Face format; for a GGUF file, use ollama:."
+        )
+
+    def tokenizer(self) -> Tokenizer:
+        """The tokenizer, told never to cut or pad, whatever its file says."""
+        try:
+            tokenizer = Tokenizer.from_file(str(self.folder / "tokenizer.json"))
+        except Exception as error:  # the library raises nothing narrower
+            raise self.damaged("tokenizer.json", error) from error
+        tokenizer.no_truncation()
+        tokenizer.no_padding()
+        return tokenizer
+
+    def damaged(self, part: str, cause: object) -> InputError:
+        fix = f"Delete {self.folder.parents[1]} to download it again." if self.repository else "Save the model again."
+        return InputError(f"Could not read {part} of {self.name}: {_first_line(cause)}. {fix}")
+
+
+def open_checkpoint(name: str) -> Checkpoint:
+    """`name` is a folder, `owner/model` or `owner/model@revision`."""
+    folder = user_path(name)
+    if (folder / "config.json").is_file():
+        return Checkpoint(name, folder)
+    if name.startswith((".", "~")) or Path(name).is_absolute() or folder.exists():
+        raise InputError(f"{folder} is no model folder: it needs config.json, the tokenizer and the weights.")
+    repository, _, revision = name.partition("@")
+    snapshot = _cached(repository, revision or None) or _download(repository, revision or None, SETTINGS_FILES)
+    if not (snapshot / "config.json").is_file():
+        raise InputError(f"{name} has no config.json. Name a model in the Hugging Face format; for GGUF, use ollama:.")
+    return Checkpoint(name, snapshot, repository)
+
+
+def _cached(repository: str, revision: str | None) -> Path | None:
+    with suppress(OSError, ValueError):
+        snapshot = _snapshot(repository, revision, SETTINGS_FILES, local_files_only=True)
+        if (snapshot / "config.json").is_file() and any(any(snapshot.glob(name)) for name in TOKENIZER_FILES):
+            return snapshot
+    return None
+
+
+def _download(repository: str, revision: str | None, patterns: list[str]) -> Path:
+    part = "settings" if patterns == SETTINGS_FILES else "weights"
+    print(f"Downloading the {part} of {repository} from Hugging Face (once).", file=sys.stderr)
+    try:
+        return _snapshot(repository, revision, patterns)
+    except Exception as error:  # the Hub's client passes on its HTTP library's errors as well as its own
+        raise DownloadError(
+            f"Could not download {repository} from Hugging Face ({_first_line(error)}). Check the name and the "
+            "network, and set HF_TOKEN for a gated model. Without a network, copy the Hugging Face cache "
+            "(~/.cache/huggingface, or HF_HOME) from a machine that has the model."
+        ) from error
+
+
+def _snapshot(repository: str, revision: str | None, patterns: list[str], local_files_only: bool = False) -> Path:
+    from huggingface_hub import snapshot_download
+
+    return Path(
+        snapshot_download(
+            repository,
+            revision=revision,
+            allow_patterns=patterns,
+            ignore_patterns="*/*",
+            local_files_only=local_files_only,
+        )
+    )
+
+
+def _weights_in(folder: Path) -> list[Path]:
+    """The weight files, or none if a shard is missing. Shards are named like `model-00001-of-00004.safetensors`."""
+    for pattern in WEIGHT_FILES:
+        if (whole := folder / pattern.replace("*", "")).is_file():
+            return [whole]
+        shards = sorted(folder.glob(pattern.replace("*", "-*-of-*[0-9]")))
+        if shards and len(shards) == int(shards[0].stem.rpartition("-")[2]):
+            return shards
+    return []
+
+
+def _folder_digest(folder: Path) -> str:
+    """Hashing gigabytes takes a while, so the digest is kept until a file's size or times change."""
+    files = sorted({path for pattern in SETTINGS_FILES + WEIGHT_FILES for path in folder.glob(pattern)})
+    stamps = [
+        (str(path.resolve()), (stat := path.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns) for path in files
+    ]
+    note = cache_folder() / "digests" / fingerprint(stamps)
+    if not note.is_file():
+        write_text(note, fingerprint([(path.name, file_sha256(path)) for path in files]))
+    return note.read_text(encoding="utf-8")
+
+
+def _first_line(cause: object) -> str:
+    return (str(cause).strip() or repr(cause)).splitlines()[0].rstrip(". ")

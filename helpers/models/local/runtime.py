@@ -1,0 +1,92 @@
+"""Loading a checkpoint into CTranslate2, which needs it converted once and never needs torch."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+from typing import Any, Literal
+
+import ctranslate2
+import numpy as np
+from filelock import FileLock
+
+from helpers.core.errors import InputError
+from helpers.core.workbench import cache_folder
+from helpers.models.local.checkpoint import Checkpoint
+
+CONVERTER_VERSION = 1  # raise it when architectures.py writes something else
+MOST_WORKERS = 8
+Precision = Literal["int8", "float32"]
+
+
+def device() -> str:
+    return "cuda" if ctranslate2.get_cuda_device_count() else "cpu"
+
+
+def converted(checkpoint: Checkpoint, precision: Precision) -> Path:
+    """The folder of the converted model. It appears whole, and one process converts while the others wait."""
+    label = f"{Path(checkpoint.repository or 'folder').name}-{checkpoint.revision[:16]}"
+    folder = cache_folder() / "models" / f"{label}-{precision}-v{CONVERTER_VERSION}"
+    if folder.is_dir():
+        return folder
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{folder}.lock"):
+            if not folder.is_dir():
+                _convert(checkpoint, precision, folder)
+    except OSError as error:
+        raise InputError(
+            f"Could not write {folder}: {error.strerror or error}. Free some space, or set UNMASK_CACHE to another folder."
+        ) from error
+    return folder
+
+
+def start(runner: type, folder: Path, precision: Precision) -> Any:
+    """A `Translator` or an `Encoder`. On a CPU, cores work on different texts, which beats sharing each text."""
+    cores = _cores()
+    workers = min(cores, MOST_WORKERS) if device() == "cpu" else 1
+    # On a GPU "int8" may mean float16 between the layers, in which T5 overflows.
+    wanted = "int8_float32" if precision == "int8" else precision
+    compute_type = wanted if wanted in ctranslate2.get_supported_compute_types(device()) else "float32"
+    try:
+        return runner(
+            str(folder),
+            device=device(),
+            compute_type=compute_type,
+            inter_threads=workers,
+            intra_threads=cores // workers,
+            max_queued_batches=-1,
+        )
+    except (RuntimeError, ValueError) as error:
+        raise InputError(f"Could not load {folder}: {error}. Delete that folder to convert the model again.") from error
+
+
+def batching() -> dict[str, Any]:
+    """On a CPU each text runs alone: it is as quick, and its result can't depend on its neighbours."""
+    return {"max_batch_size": 1} if device() == "cpu" else {"max_batch_size": 8192, "batch_type": "tokens"}
+
+
+def as_array(view: Any) -> np.ndarray:
+    """A copy of CTranslate2's tensor, from whichever device it is on."""
+    return np.array(view if view.device == "cpu" else view.to_device(ctranslate2.Device.cpu))
+
+
+def _cores() -> int:
+    if (chosen := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(chosen):
+        return int(chosen)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _convert(checkpoint: Checkpoint, precision: Precision, folder: Path) -> None:
+    from helpers.models.local import architectures  # its `ctranslate2.specs` imports torch where that is installed
+
+    checkpoint.weight_files()
+    print(f"Converting {checkpoint.name} for CTranslate2 (once), into {folder}.", file=sys.stderr)
+    draft = folder.with_name(f".{folder.name}.draft")
+    shutil.rmtree(draft, ignore_errors=True)
+    try:
+        draft.mkdir()
+        architectures.save(checkpoint, precision, draft)
+        draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)

@@ -1,0 +1,97 @@
+"""The T5 family on CTranslate2, in int8."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import ctranslate2
+import numpy as np
+
+from helpers.models.base import Message
+from helpers.models.local import runtime
+from helpers.models.local.backend import Generated, Sampling, Tokens, plain_text
+from helpers.models.local.checkpoint import Checkpoint
+
+# T5's positions are relative, so nothing breaks at any length; Flan-T5 was tuned on up to 2,048 tokens.
+T5_WINDOW = 2048
+
+
+class T5Backend:
+    window = T5_WINDOW
+    hard_window = False
+    reply_shares_window = False
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self._checkpoint = checkpoint
+        self._tokenizer = checkpoint.tokenizer()
+        self._end = checkpoint.config.get("eos_token_id", 1)
+
+    def identity(self) -> dict[str, Any]:
+        return {"backend": "ctranslate2", "precision": "int8", "converter": runtime.CONVERTER_VERSION}
+
+    def fetch(self) -> None:
+        runtime.converted(self._checkpoint, "int8")
+
+    def round_trip(self, text: str) -> str | None:
+        tokens = self.encode_choice(text)
+        return None if self._tokenizer.token_to_id("<unk>") in tokens else self.decode(tokens)
+
+    def encode_prompt(self, messages: Sequence[Message]) -> Tokens:
+        return tuple(self._tokenizer.encode(plain_text(messages)).ids)
+
+    def encode_choice(self, choice: str) -> Tokens:
+        return tuple(self._tokenizer.encode(choice, add_special_tokens=False).ids)
+
+    def decode(self, tokens: Tokens) -> str:
+        return str(self._tokenizer.decode(tokens))
+
+    def next_logits(self, prompts: Sequence[Tokens], starts: Sequence[Tokens]) -> np.ndarray:
+        rows = {}
+        for depth in {len(start) for start in starts}:
+            level = [index for index, start in enumerate(starts) if len(start) == depth]
+            results = self._translate(
+                [prompts[index] for index in level],
+                depth + 1,
+                target_prefix=[self._pieces(starts[index]) for index in level] if depth else None,
+                return_logits_vocab=True,
+            )
+            rows |= {
+                index: runtime.as_array(result.logits[0][-1]) for index, result in zip(level, results, strict=True)
+            }
+        return np.stack([rows[index] for index in range(len(prompts))])
+
+    def generate(self, prompts: Sequence[Tokens], cap: int) -> list[Generated]:
+        return [self._generated(result) for result in self._translate(prompts, cap)]
+
+    def sample(self, prompt: Tokens, cap: int, sampling: Sampling) -> Generated:
+        ctranslate2.set_random_seed(sampling.seed)
+        (result,) = self._translate(
+            [prompt], cap, sampling_topk=0, sampling_topp=sampling.top_p, sampling_temperature=sampling.temperature
+        )
+        return self._generated(result)
+
+    @cached_property
+    def _translator(self) -> Any:
+        return runtime.start(ctranslate2.Translator, runtime.converted(self._checkpoint, "int8"), "int8")
+
+    def _translate(self, prompts: Sequence[Tokens], cap: int, **settings: Any) -> list[Any]:
+        return list(
+            self._translator.translate_batch(
+                [self._pieces(prompt) for prompt in prompts],
+                beam_size=1,
+                max_input_length=0,  # the default would cut prompts at 1,024 tokens
+                min_decoding_length=0,
+                max_decoding_length=cap,
+                return_end_token=True,
+                **runtime.batching(),
+                **settings,
+            )
+        )
+
+    def _pieces(self, tokens: Tokens) -> list[str]:
+        return [self._tokenizer.id_to_token(token) for token in tokens]
+
+    def _generated(self, result: Any) -> Generated:
+        tokens = [self._tokenizer.token_to_id(piece) for piece in result.hypotheses[0]]
+        # The padding of the embedding table has no id, and no text.
+        return Generated(tuple(token for token in tokens if token not in (None, self._end)), self._end in tokens)
