@@ -101,7 +101,7 @@ def _fetch_pinned(name: str, pin: Pin) -> Path:
         return path
     if not path.is_file():
         raise NotUpstreamError(
-            f"The mirror has no {path}. Save {_url(name, pin.commit)} there, or unset UNMASK_DATA_MIRROR to download it."
+            f"The mirror has no {path}. Save {_url(name, pin.commit)} there, or unset UNMASK_DATA_MIRROR."
         )
     _check(path, pin.sha256, origin=str(path), fix=f"Replace it with {_url(name, pin.commit)}.")
     return path

@@ -1,0 +1,127 @@
+"""Which of a file's columns hold the parts of a question."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from string import ascii_lowercase
+from typing import Literal
+
+from helpers.core.errors import InputError, unknown
+from helpers.datasets.records import Records, column_key
+
+# For each of our names: the usual ones, then those that count only when no usual one is there.
+_NAMES = {
+    "id": (("id", "question_id"), ("qid",)),
+    "cluster": (("cluster",), ()),
+    "context": (("context", "evidence", "passage"), ()),
+    "question": (("question", "question_sentence"), ("question_text",)),
+    "options": (("options", "choices"), ()),
+    "answer": (("answer", "gold", "correct"), ("correct_answer", "correct_option", "answer_key")),
+}
+_OUR_COLUMNS = {"questionid", "cluster", "context", "question", "options", "gold"}
+_OPTION_COLUMN = re.compile(r"(option|choice|answer|opt|)([a-z]|\d{1,3})")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The file's name for each part, or "" where it has none."""
+
+    id: str
+    cluster: str
+    context: str
+    question: str
+    options: tuple[str, ...]  # one column that holds a list, or one column an option
+    answer: str
+    known_format: Literal["unmask", "realtimeqa", ""]
+
+
+def expected_names(chosen: Mapping[str, str]) -> list[str]:
+    """The names by which a header can be recognised."""
+    for ours in chosen:
+        if ours not in _NAMES:
+            raise unknown("--column name", ours, _NAMES)
+    return [name for usual, rarer in _NAMES.values() for name in (*usual, *rarer)] + list(chosen.values())
+
+
+def find_layout(records: Records, chosen: Mapping[str, str], context: str) -> Layout:
+    """`chosen` maps our names to the file's, and `context` is the case's rule for what is shown."""
+    named = {ours: _named(records, ours, theirs) for ours, theirs in chosen.items()}
+    taken = {name for names in named.values() for name in names}
+    free = {key: name for key, name in records.columns.items() if name not in taken}
+
+    def column(ours: str) -> str:
+        return named[ours][0] if ours in named else _usual(records, free, ours)
+
+    if context == "none":
+        shown = ""
+    elif context.startswith("rationale") and "context" not in named and "rationale" in free:
+        shown = free["rationale"]
+    else:
+        shown = column("context")
+    options = named.get("options") or ((column("options"),) if column("options") else _option_columns(records, free))
+    layout = Layout(
+        column("id"), column("cluster"), shown, column("question"), options, column("answer"), _known_format(records)
+    )
+    for ours in ("question", "options", "answer"):
+        if not getattr(layout, ours):
+            raise _missing(records, ours, [*_NAMES[ours][0], *["A, B, ..."] * (ours == "options")])
+    if context.startswith("rationale") and not shown:
+        raise _missing(records, "context", ["rationale, which this case shows"])
+    return layout
+
+
+def _named(records: Records, ours: str, theirs: str) -> tuple[str, ...]:
+    several = ours == "options" and column_key(theirs) not in records.columns
+    names = theirs.split(",") if several else [theirs]
+    for name in names:
+        if column_key(name) not in records.columns:
+            raise InputError(f"{records.path}: {unknown('column', name, records.columns.values())}")
+    return tuple(records.columns[column_key(name)] for name in names)
+
+
+def _usual(records: Records, free: Mapping[str, str], ours: str) -> str:
+    for names in _NAMES[ours]:
+        found = [free[column_key(name)] for name in names if column_key(name) in free]
+        if any(row.get(name) != row.get(found[0]) for name in found[1:] for row in records.rows):
+            raise InputError(
+                f"{records.path}: the columns {' and '.join(map(repr, found))} could each be the {ours}. "
+                f"Choose one, as in --column {ours}={found[0]}."
+            )
+        if found:
+            return found[0]
+    return ""
+
+
+def _option_columns(records: Records, free: Mapping[str, str]) -> tuple[str, ...]:
+    """The one series such as A, B, C or option1, option2, in its own order and not the file's."""
+    series: dict[tuple[str, bool], dict[int, str]] = {}
+    for key, name in free.items():
+        if parts := _OPTION_COLUMN.fullmatch(key):
+            stem, mark = parts.groups()
+            place = int(mark) if mark.isdigit() else ascii_lowercase.index(mark) + 1
+            series.setdefault((stem, mark.isdigit()), {})[place] = name
+    found = [places for places in series.values() if 1 in places and len(places) > 1]
+    if not found:
+        return ()
+    names = [places[place] for places in found for place in sorted(places)]
+    if len(found) > 1 or max(found[0]) - min(found[0]) >= len(names):
+        raise InputError(
+            f"{records.path}: the option columns {', '.join(names)} are not one unbroken series. "
+            "Name them in order, as in --column options=FIRST,SECOND,THIRD."
+        )
+    return tuple(names)
+
+
+def _known_format(records: Records) -> Literal["unmask", "realtimeqa", ""]:
+    if records.columns.keys() >= _OUR_COLUMNS:
+        return "unmask"
+    if records.columns.keys() >= {"questiondate", "questionsentence", "choices", "answer"}:
+        return "realtimeqa"
+    return ""
+
+
+def _missing(records: Records, ours: str, names: list[str]) -> InputError:
+    return InputError(
+        f"{records.path} has no {ours} column ({' or '.join(names)}). Its columns are: "
+        f"{', '.join(records.columns.values())[:500]}. Name the right one with --column {ours}=NAME."
+    )

@@ -1,0 +1,78 @@
+"""The questions of a case, from pinned public data, a bundled sample or the user's own file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from helpers.core.errors import InputError, unknown
+from helpers.core.files import file_sha256
+from helpers.core.workbench import resource, user_path
+from helpers.datasets.answer_keys import ANSWER_FORMATS
+from helpers.datasets.cases import Case, Source
+from helpers.datasets.columns import expected_names, find_layout
+from helpers.datasets.downloads import fetch
+from helpers.datasets.question_rows import question_table
+from helpers.datasets.records import Record, column_key, read_records
+
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+@dataclass(frozen=True)
+class QuestionSet:
+    table: pd.DataFrame  # the columns of questions.csv, in the case's fixed order
+    sources: dict[str, str]  # name -> SHA-256
+
+
+def load_questions(case: Case) -> QuestionSet:
+    """All the case's questions. A run on N questions takes the first N."""
+    if case.task == "choice":
+        return _choice_questions(case.data)
+    raise InputError(f"The case {case.name!r} has the task {case.task!r}, for which there is no reader.")
+
+
+def read_questions(
+    path: str | Path, *, columns: Mapping[str, str] | None = None, answer_format: str = "", context: str = "auto"
+) -> pd.DataFrame:
+    """The multiple-choice questions in a file. `columns` maps our names to the file's."""
+    return _read(user_path(path), dict(columns or {}), answer_format, context)
+
+
+def source_file(source: Source) -> Path:
+    """The local file that a case reads: the checked download, the user's file, or else a shipped one."""
+    if bool(source.pinned) == bool(source.file):
+        raise InputError("A case's [data] table needs either `pinned` or `file`.")
+    if source.pinned:
+        return fetch(source.pinned)
+    shipped = resource(source.file)
+    return shipped if source.file.startswith("data/") and shipped.exists() else user_path(source.file)
+
+
+def _choice_questions(source: Source) -> QuestionSet:
+    path = source_file(source)
+    table = _read(path, source.columns, source.answer_format, source.context, source.keep_if)
+    if source.order_seed:
+        table = table.sample(frac=1, random_state=source.order_seed, ignore_index=True)
+    return QuestionSet(table, {source.pinned or source.file: file_sha256(path)})
+
+
+def _read(path: Path, columns: dict[str, str], answer_format: str, context: str, keep_if: str = "") -> pd.DataFrame:
+    if answer_format and answer_format not in ANSWER_FORMATS:
+        raise unknown("answer format", answer_format, ANSWER_FORMATS)
+    records = read_records(path, expected_names(columns))
+    layout = find_layout(records, columns, context)
+    if keep_if:
+        if column_key(keep_if) not in records.columns:
+            raise InputError(f"{path}: {unknown('keep_if column', keep_if, records.columns.values())}")
+        records = replace(records, rows=[row for row in records.rows if _is_true(row, keep_if)])
+        if not records.rows:
+            raise InputError(f"{path} has no row in which {keep_if!r} is true.")
+    return question_table(records, layout, answer_format=answer_format, context=context)
+
+
+def _is_true(record: Record, column: str) -> bool:
+    truth = _TRUTH.get(str(record.get(column)).strip().lower())
+    if truth is None:
+        raise record.error(f"column {column!r} should be True or False, not {record.get(column)!r}.")
+    return truth

@@ -1,0 +1,96 @@
+"""CSV and its relatives, whichever separator they use."""
+
+import csv
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from helpers.core.errors import InputError
+from helpers.datasets.records.limits import MAX_ROW_CHARACTERS, oversized_row
+from helpers.datasets.records.rows import (
+    HEADER_WITHIN_ROWS,
+    Row,
+    find_header,
+    header_score,
+    no_header,
+    row_error,
+    under_header,
+)
+
+_SEPARATORS = ",;\t|"
+
+
+def delimited_rows(path: Path, text: str, expected: set[str]) -> Iterator[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
+    separator, header_at = _find_separator(path, text, expected)
+    titles = [[""]] * header_at
+    below_titles = text.split("\n", header_at)[-1]
+
+    def grid() -> Iterator[list[str]]:
+        yield from titles
+        yield from _well_quoted(path, below_titles, separator, first_row=header_at + 1)
+
+    return under_header(path, grid(), header_at)
+
+
+def _find_separator(path: Path, text: str, expected: set[str]) -> tuple[str, int]:
+    """The separator that reveals a header, and that header's line. Lines are read singly: a title may open a quote."""
+    lines = [line[:20_000] for line in islice(_lines(path, text, 1), HEADER_WITHIN_ROWS)]
+    tops = {
+        mark: [next(csv.reader([line], delimiter=mark, skipinitialspace=True), []) for line in lines]
+        for mark in _SEPARATORS
+    }
+    found = {mark: at for mark, top in tops.items() if (at := find_header(top, expected)) is not None}
+    if not found:
+        raise no_header(path, tops[max(_SEPARATORS, key="".join(lines).count)])
+    best = max(found, key=lambda mark: header_score(tops[mark][found[mark]], expected))
+    return best, found[best]
+
+
+def _well_quoted(path: Path, text: str, separator: str, first_row: int) -> Iterator[list[str]]:
+    """The rows under strict quoting, or else under one of two harmless departures from it."""
+    try:
+        _read_through(_grid(path, text, separator, first_row))
+    except _QuoteError:
+        unpadded = re.sub(rf'" +(?={re.escape(separator)}|$)', '"', text, flags=re.MULTILINE)
+        with suppress(_QuoteError):
+            _read_through(_grid(path, unpadded, separator, first_row))
+            return _grid(path, unpadded, separator, first_row)
+        if separator != "\t" or '""' in text:
+            raise
+        return _grid(path, text, separator, first_row, quoting=csv.QUOTE_NONE)  # Plain TSV gives quotes no meaning.
+    return _grid(path, text, separator, first_row)
+
+
+class _QuoteError(InputError):
+    pass
+
+
+def _read_through(grid: Iterator[list[str]]) -> None:
+    for _ in grid:
+        pass
+
+
+def _grid(path: Path, text: str, separator: str, first_row: int, **dialect: Any) -> Iterator[list[str]]:
+    number = first_row
+    try:
+        for cells in csv.reader(
+            _lines(path, text, first_row), delimiter=separator, skipinitialspace=True, strict=True, **dialect
+        ):
+            yield cells
+            number += 1
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise oversized_row(path, number) from None
+        cause = 'a quote is not closed, or text follows its closing. Inside a quoted cell, write each " as "".'
+        raise _QuoteError(*row_error(path, number, cause).args) from None
+
+
+def _lines(path: Path, text: str, first: int) -> Iterator[str]:
+    for number, line in enumerate(re.finditer(r"[^\n]*\n|[^\n]+", text), start=first):
+        if line.end() - line.start() > MAX_ROW_CHARACTERS:
+            raise oversized_row(path, number)
+        yield line[0]
