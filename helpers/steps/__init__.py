@@ -1,0 +1,1 @@
+"""The five steps. Each is a function from tables to a table, and knows no paths."""

@@ -1,0 +1,100 @@
+"""Step 2: give each maskable lemma a code, a category and a meaning that does not show the word."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+import pandas as pd
+
+from helpers.core.files import fingerprint
+from helpers.steps.fields import field_texts
+from helpers.steps.leaks import shows_word
+
+
+class Definition(NamedTuple):
+    meaning: str = ""  # empty where the definer has none
+    category: str = ""  # empty leaves it to the entity type
+
+
+# Takes the table of `list_words` and the questions, and gives one definition for each word.
+Definer = Callable[[pd.DataFrame, pd.DataFrame], list[Definition]]
+
+_CATEGORIES = {
+    "CARDINAL": "number",
+    "FAC": "facility",
+    "GPE": "place",
+    "LOC": "location",
+    "MISC": "name",
+    "NORP": "group",
+    "ORG": "organisation",
+    "PER": "individual",
+    "PERSON": "individual",
+}
+_SENTENCE_END = re.compile(r"[.!?]\s|\n")
+_SENTENCE_REACH = 300  # characters on each side of a word
+
+
+def define_words(questions: pd.DataFrame, tokens: pd.DataFrame, definer: Definer, seed: int) -> pd.DataFrame:
+    """One row for each maskable lemma of each question, in the order of their codes."""
+    words = list_words(questions, tokens)
+    definitions = zip(words.itertuples(), definer(words, questions), strict=True)
+    described = [
+        (
+            _unless_it_shows(word.forms, given.category)
+            or _unless_it_shows(word.forms, _category(word.entity, word.pos)),
+            _unless_it_shows(word.forms, given.meaning),
+        )
+        for word, given in definitions
+    ]
+    meanings = words[["question_id", "lemma", "pos"]].join(pd.DataFrame(described, columns=["category", "meaning"]))
+    return _deal_codes(meanings, questions, seed)
+
+
+def list_words(questions: pd.DataFrame, tokens: pd.DataFrame) -> pd.DataFrame:
+    """What a definer is shown: each lemma as first written, its other forms, its tags and its first sentence."""
+    texts = {question.question_id: field_texts(question) for question in questions.itertuples()}
+    occurrences: dict[tuple[str, str], list] = {}
+    for token in tokens[tokens["maskable"]].itertuples():
+        occurrences.setdefault((token.question_id, token.lemma), []).append(token)
+    rows = []
+    for (question_id, lemma), found in occurrences.items():
+        first = found[0]
+        sentence = _sentence(texts[question_id][first.field], first.start, first.end)
+        forms = tuple(dict.fromkeys([lemma, *(token.text for token in found)]))
+        rows.append((question_id, lemma, first.text, forms, first.pos, first.entity, sentence))
+    return pd.DataFrame(rows, columns=["question_id", "lemma", "text", "forms", "pos", "entity", "sentence"])
+
+
+def gives_away(description: str, forms: tuple[str, ...]) -> bool:
+    return any(shows_word(description, form) for form in forms)
+
+
+def _unless_it_shows(forms: tuple[str, ...], description: str) -> str:
+    return "" if gives_away(description, forms) else " ".join(description.split())
+
+
+def _category(entity: str, pos: str) -> str:
+    if entity:
+        return _CATEGORIES.get(entity, entity.lower().replace("_", " "))
+    return "name" if pos == "PROPN" else "general"
+
+
+def _sentence(text: str, start: int, end: int) -> str:
+    before = _SENTENCE_END.split(text[max(0, start - _SENTENCE_REACH) : start])[-1]
+    after = _SENTENCE_END.split(text[end : end + _SENTENCE_REACH])[0]
+    return f"{before}{text[start:end]}{after}".strip()
+
+
+def _deal_codes(meanings: pd.DataFrame, questions: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """A seeded order, because an alphabetical one hints at the word."""
+    texts = {question.question_id: " ".join(field_texts(question).values()) for question in questions.itertuples()}
+    by_question: dict[str, list] = {}
+    for word in meanings.itertuples():
+        by_question.setdefault(word.question_id, []).append(word)
+    rows = []
+    for question_id, words in by_question.items():
+        taken = set(re.findall(r"r[0-9]{3,}", texts[question_id]))  # the user's text may already hold <r001>
+        codes = (code for n in range(1, len(words) + len(taken) + 1) if (code := f"r{n:03}") not in taken)
+        words.sort(key=lambda word: fingerprint("code", seed, word.question_id, word.lemma))
+        rows += [(question_id, word.lemma, next(codes), word.pos, word.category, word.meaning) for word in words]
+    return pd.DataFrame(rows, columns=["question_id", "lemma", "code", "pos", "category", "meaning"])

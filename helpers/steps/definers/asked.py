@@ -1,0 +1,87 @@
+"""Meanings from any model, the published way: ten words at a time, and again for those that it skips."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import batched, groupby
+from typing import Any
+
+import pandas as pd
+
+from helpers.core.errors import InputError
+from helpers.core.replies import json_objects, without_thinking
+from helpers.core.workbench import prompt_text
+from helpers.engine import Engine
+from helpers.models import Model, Request
+from helpers.steps.define import Definition, gives_away
+from helpers.steps.fields import field_texts
+
+_WORDS_AT_ONCE = 10
+_ROUNDS = 3
+_REPLY_TOKENS = 800
+_ENTRY = {
+    "type": "object",
+    "properties": {name: {"type": "string"} for name in ("word", "category", "meaning")},
+    "required": ["word", "category", "meaning"],
+    "additionalProperties": False,
+}
+_SCHEMA = {
+    "type": "object",
+    "properties": {"words": {"type": "array", "items": _ENTRY}},
+    "required": ["words"],
+    "additionalProperties": False,
+}
+
+
+class ModelDefiner:
+    def __init__(self, model: Model, engine: Engine) -> None:
+        if model.answers_by == "rule":
+            raise InputError(f"{model.spec} writes no text, so it can't be the definer.")
+        self.model = model
+        self.engine = engine
+
+    def __call__(self, words: pd.DataFrame, questions: pd.DataFrame) -> list[Definition]:
+        definitions: dict[Any, Definition] = {}
+        for round_number in range(1, _ROUNDS + 1):
+            batches = list(self.batches(words.drop(index=list(definitions)), questions, round_number))
+            if not batches:
+                break
+            requests = [request for _, request in batches]
+            replies = self.engine.ask(self.model, requests, label=f"Defining, round {round_number}")
+            self.engine.require_complete(replies)
+            for (batch, _), reply in zip(batches, replies, strict=True):
+                definitions |= _read_definitions(reply.text, batch)
+        if not definitions:
+            raise InputError(
+                f"{self.model.spec} gave no usable meaning in {_ROUNDS} rounds; its last reply was {replies[-1]}. "
+                "Name a stronger definer, or use --definer embedded."
+            )
+        return [definitions.get(index, Definition()) for index in words.index]
+
+    def batches(
+        self, words: pd.DataFrame, questions: pd.DataFrame, round_number: int = 1
+    ) -> Iterator[tuple[Sequence[Any], Request]]:
+        """The round is the request's trial, or asking again would only fetch the stored reply."""
+        template = prompt_text("define")
+        texts = {row.question_id: "\n".join(filter(None, field_texts(row).values())) for row in questions.itertuples()}
+        for question_id, group in groupby(words.itertuples(), key=lambda word: word.question_id):
+            for batch in batched(group, _WORDS_AT_ONCE):
+                values = {"text": texts[question_id], "words": "\n".join(f"- {word.lemma}" for word in batch)}
+                prompt = re.sub(r"\{(text|words)\}", lambda name, values=values: values[name[1]], template)  # type: ignore[misc]
+                yield batch, Request.of(prompt, schema=_SCHEMA, max_tokens=_REPLY_TOKENS, trial=round_number)
+
+
+def _read_definitions(reply: str, batch: Sequence[Any]) -> dict[Any, Definition]:
+    """Entries are matched by their word, never by position: a skipped one would shift every later meaning."""
+    by_spelling = {form.casefold(): word for word in batch for form in word.forms}
+    by_spelling |= {word.lemma.casefold(): word for word in batch}
+    definitions = {}
+    for _, _, found in json_objects(without_thinking(reply)):
+        for entry in found["words"] if isinstance(found.get("words"), list) else [found]:
+            if not isinstance(entry, dict) or not isinstance(meaning := entry.get("meaning"), str):
+                continue
+            word = by_spelling.get(str(entry.get("word")).strip().casefold())
+            if word and any(map(str.isalnum, meaning)) and not gives_away(meaning, word.forms):
+                category = entry.get("category")
+                is_specific = category in ("organisation", "individual", "technical term")
+                definitions[word.Index] = Definition(meaning, str(category) if is_specific else "")
+    return definitions

@@ -1,0 +1,129 @@
+"""Step 4: replace a growing share of each question's lemmas by their codes."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import batched, product
+from typing import Any
+
+import pandas as pd
+
+from helpers.core.errors import InputError
+from helpers.core.files import fingerprint
+from helpers.core.formats import TABLES
+from helpers.core.progress import progress
+from helpers.steps.fields import field_texts
+from helpers.steps.grid import Grid
+
+_WORD = re.compile(r"\S*\w\S*")
+_ROWS_AT_ONCE = 20_000
+
+
+def mask(
+    numbers: pd.DataFrame, tokens: pd.DataFrame, meanings: pd.DataFrame, questions: pd.DataFrame, grid: Grid
+) -> pd.DataFrame:
+    """One row for each prompt of the grid. Trials come one after another, so that any first part is a whole curve."""
+    grid.check(questions)
+    units, words = _by_question(tokens), _by_question(meanings)
+    originals = {question.question_id: question for question in questions.itertuples()}
+    maskers = [
+        _Masker(row, originals[row.question_id], units.get(row.question_id, []), words.get(row.question_id, []))
+        for row in numbers.itertuples()
+    ]
+    draws = progress(
+        product(range(1, grid.trials + 1), maskers), total=grid.trials * len(maskers), label="Masking", unit="draws"
+    )
+    rows = (row for trial, masker in draws for row in masker.rows(trial, grid))
+    # Built in parts: a table holds text far more compactly than a list of rows does.
+    columns = list(TABLES["masked"].required)
+    masked = pd.concat([pd.DataFrame(part, columns=columns) for part in batched(rows, _ROWS_AT_ONCE)], ignore_index=True)
+    return masked.astype({"gold": "Int64"})
+
+
+def _by_question(table: pd.DataFrame) -> dict[str, list[Any]]:
+    groups: dict[str, list[Any]] = {}
+    for row in table.itertuples():
+        groups.setdefault(row.question_id, []).append(row)
+    return groups
+
+
+@dataclass(frozen=True, slots=True)
+class _Slot:
+    """Where one maskable unit lies among the pieces of a question's fields."""
+
+    field: int  # 0 is the context
+    piece: int
+    words: int
+
+
+class _Masker:
+    """One question, cut into pieces at its maskable units, so that masking swaps pieces and searches for nothing."""
+
+    def __init__(self, converted: Any, original: Any, units: Sequence[Any], words: Sequence[Any]) -> None:
+        self.question_id = converted.question_id
+        self.gold = None if pd.isna(original.gold) else int(original.gold)
+        self.codes = {word.lemma: word.code for word in words}
+        self.stay_visible = {
+            "partial": {word.lemma for word in words if not word.meaning.strip()},
+            "lenient": {unit.lemma for unit in units if unit.pos == "VERB"},
+        }
+        self.slots: dict[str, list[_Slot]] = {}
+        self.pieces: list[list[str]] = []
+        self.word_counts: list[int] = []
+        for field, text in field_texts(converted).items():
+            changes = [change for change in converted.changes if change["field"] == field]
+            self._cut(text, [unit for unit in units if unit.field == field], changes)
+        if uncoded := self.slots.keys() - self.codes.keys():
+            raise InputError(f"Question {self.question_id}: step 2 gives {min(uncoded)!r} no code. Run step 2 again.")
+        self.shared_options: dict[tuple[str, ...], list[str]] = {}
+
+    def _cut(self, text: str, units: Sequence[Any], changes: Sequence[dict[str, Any]]) -> None:
+        def shifted(offset: int) -> int:
+            return offset + sum(len(c["new"]) - len(c["old"]) for c in changes if c["end"] <= offset)
+
+        pieces: list[str] = []
+        position = total = 0
+        for unit in units:
+            words = len(_WORD.findall(unit.text))
+            total += words
+            if unit.maskable:
+                start, end = shifted(unit.start), shifted(unit.end)
+                pieces += [text[position:start], text[start:end]]
+                self.slots.setdefault(unit.lemma, []).append(_Slot(len(self.pieces), len(pieces) - 1, words))
+                position = end
+        self.pieces.append([*pieces, text[position:]])
+        self.word_counts.append(total)
+
+    def rows(self, trial: int, grid: Grid) -> Iterator[tuple[Any, ...]]:
+        order = sorted(self.slots, key=lambda lemma: fingerprint("mask", grid.seed, self.question_id, trial, lemma))
+        shown = list(range(1, len(self.pieces) - 1))
+        if grid.shuffle_options:
+            shown.sort(key=lambda option: fingerprint("options", grid.seed, self.question_id, trial, option))
+        gold = self.gold and shown.index(self.gold) + 1
+        for mode in grid.modes:
+            for rate, texts, codes, share in self._rising(order, mode, grid.rates):
+                options = tuple(texts[option + 1] for option in shown)
+                shared = self.shared_options.setdefault(options, list(options))
+                yield self.question_id, mode, rate, trial, texts[0], texts[1], shared, gold, codes, share
+
+    def _rising(
+        self, order: list[str], mode: str, rates: Sequence[float]
+    ) -> Iterator[tuple[float, list[str], list[str], float]]:
+        """Each rate masks the next stretch of one order, on top of what the lower rates masked."""
+        first_field = 1 if mode == "closed-book" else 0
+        pieces = [list(field) if index >= first_field else [] for index, field in enumerate(self.pieces)]
+        total_words = sum(self.word_counts[first_field:]) or 1
+        stay_visible = self.stay_visible.get(mode, set())
+        codes: list[str] = []
+        drawn = hidden_words = 0
+        for rate in sorted(rates):
+            count = round(len(order) * rate / 100)
+            for lemma in order[drawn:count]:
+                slots = [slot for slot in self.slots[lemma] if slot.field >= first_field]
+                if slots and lemma not in stay_visible:
+                    codes.append(self.codes[lemma])
+                    for slot in slots:
+                        pieces[slot.field][slot.piece] = f"<{codes[-1]}>"
+                        hidden_words += slot.words
+            drawn = count
+            yield rate, ["".join(field) for field in pieces], sorted(codes), round(hidden_words / total_words, 4)

@@ -1,0 +1,69 @@
+"""The prompt for a row of step 4."""
+
+import re
+from dataclasses import dataclass, field
+from string import ascii_uppercase
+from typing import Any, Literal
+
+import pandas as pd
+
+from helpers.core.errors import InputError
+
+_PLACEHOLDER = re.compile(r"\{(context|codes|question|options)\}")
+_CODE = re.compile(r"<(r[0-9]{3,})>")
+_PARTS_OF_SPEECH = {"ADJ": "adjective", "ADV": "adverb", "NUM": "numeral", "PROPN": "proper noun"}
+
+
+@dataclass(frozen=True)
+class Wording:
+    """All that turns a row into one model's prompt. run.json keeps it, so the prompt can be shown again later.
+
+    The template's paragraphs may hold {context}, {codes}, {question} and {options}. One with nothing to show is left out.
+    """
+
+    template: str
+    labels: Literal["numbers", "letters"] = "numbers"
+    code_brackets: str = "<>"
+    spellings: dict[str, str] = field(default_factory=dict)  # for characters that the model's tokenizer would lose
+
+    def __post_init__(self) -> None:
+        if "{question}" not in self.template:
+            raise InputError("A prompt template in data/prompts lacks {question}, so the model would never see it.")
+
+    def option_labels(self, count: int) -> tuple[str, ...]:
+        return tuple(ascii_uppercase[:count] if self.labels == "letters" else map(str, range(1, count + 1)))
+
+
+class PromptWriter:
+    def __init__(self, meanings: pd.DataFrame, wording: Wording) -> None:
+        self.wording = wording
+        # After splitting, the odd pieces of a paragraph are the names of its placeholders.
+        self._paragraphs = [_PLACEHOLDER.split(paragraph) for paragraph in re.split(r"\n\s*\n", wording.template)]
+        self._spellings = str.maketrans(wording.spellings)
+        self._lines = {(word.question_id, word.code): _table_lines(word) for word in meanings.itertuples()}
+
+    def prompt(self, row: Any) -> str:
+        labels = self.wording.option_labels(len(row.options))
+        is_strict = row.mode == "strict"
+        values = {
+            "context": row.context.strip(),
+            "codes": "\n".join([self._lines[row.question_id, code][is_strict] for code in row.masked_codes]),
+            "question": row.question.strip(),
+            "options": "\n".join([f"{label}. {option}" for label, option in zip(labels, row.options, strict=True)]),
+        }
+        prompt = "\n\n".join(
+            "".join([values[piece] if index % 2 else piece for index, piece in enumerate(pieces)])
+            for pieces in self._paragraphs
+            if len(pieces) == 1 or any(values[name] for name in pieces[1::2])
+        )
+        if self.wording.code_brackets != "<>":
+            opening, closing = self.wording.code_brackets
+            prompt = _CODE.sub(rf"{opening}\1{closing}", prompt)
+        return prompt.translate(self._spellings) if self._spellings else prompt
+
+
+def _table_lines(word: Any) -> tuple[str, str]:
+    """A code's line in the table, with its meaning and without."""
+    tags = ", ".join(filter(None, [_PARTS_OF_SPEECH.get(word.pos, word.pos.lower()), word.category]))
+    bare = f"<{word.code}> ({tags})"
+    return f"{bare}: {word.meaning}" if word.meaning.strip() else bare, bare
