@@ -1,0 +1,1 @@
+"""Statistics of a study: tables in, tables out."""

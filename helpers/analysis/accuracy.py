@@ -1,0 +1,79 @@
+"""Accuracy at each point of each curve."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from helpers.analysis.intervals import mean_interval
+from helpers.core.errors import InputError, unknown
+from helpers.core.formats import COUNTED, INVALID, OUTCOMES, SKIPPED
+
+CURVE = ["model", "mode"]
+POINT = [*CURVE, "rate"]
+CLOSED_BOOK = "closed-book"
+_MODE_ORDER = ["regular", "partial", "strict", "lenient", CLOSED_BOOK]
+_COUNTS = {"answers": COUNTED, "invalid": INVALID, "skipped": SKIPPED, "failed": ("failed",)}
+
+
+def accuracy_table(answers: pd.DataFrame) -> pd.DataFrame:
+    """One row for each model, mode and rate of step 5's table, with a 95% interval clustered by `cluster`.
+
+    Accuracy is the mean over questions of each one's share of right answers. Invalid replies count as not right;
+    skipped and failed ones do not count.
+    """
+    rows = answers[[*POINT, "question_id"]].assign(
+        cluster=cluster_numbers(answers),
+        score=scores(answers),
+        **{name: answers.outcome.isin(outcomes) for name, outcomes in _COUNTS.items()},
+    )
+    questions = rows.groupby([*POINT, "question_id"], sort=False).agg(
+        cluster=("cluster", "first"), score=("score", "mean"), **{name: (name, "sum") for name in _COUNTS}
+    )
+    points = [
+        (
+            *point,
+            group.score.count(),
+            *group[list(_COUNTS)].to_numpy().sum(axis=0),
+            *mean_interval(group.score, group.cluster),
+        )
+        for point, group in questions.groupby(POINT, sort=False)
+    ]
+    table = pd.DataFrame(points, columns=[*POINT, "questions", *_COUNTS, "accuracy", "se", "low", "high"])
+    ranks = {"model": list(answers.model.unique()), "mode": in_mode_order(table["mode"])}
+    return table.sort_values(
+        POINT, key=lambda column: column.map(ranks[column.name].index) if column.name in ranks else column
+    ).reset_index(drop=True)
+
+
+def scores(answers: pd.DataFrame) -> pd.Series:
+    """1 for a right answer, 0 for a wrong or invalid one, and NaN for a row that does not count."""
+    if strange := set(answers.outcome.unique()) - set(OUTCOMES):
+        raise unknown("outcome", min(strange), OUTCOMES)
+    answered = answers.outcome == "answered"
+    if (unmarked := answered & answers.correct.isna()).any():
+        raise InputError(f"Question {answers.question_id[unmarked].iloc[0]!r} is answered, but `correct` is empty.")
+    right = answered & answers.correct.fillna(False).astype(bool)
+    return right.astype(float).where(answers.outcome.isin(COUNTED))
+
+
+def cluster_numbers(answers: pd.DataFrame) -> np.ndarray:
+    """Each row's cluster as a number. A question that names none is its own."""
+    own, questions = pd.factorize(answers.question_id, sort=True)
+    if "cluster" not in answers:
+        return own
+    named, _ = pd.factorize(answers.cluster.mask(answers.cluster == ""), sort=True)
+    shared = np.full(len(questions), -1)
+    np.maximum.at(shared, own, named)  # one model's rows may name the cluster where another's do not
+    return np.where(shared[own] < 0, own, len(questions) + shared[own])
+
+
+def chance_level(answers: pd.DataFrame) -> float | None:
+    """What a uniform guess scores on these questions, or None where they have no options."""
+    options = answers.groupby("question_id", sort=False).n_options.first()
+    return float((1 / options).mean()) if len(options) and (options.fillna(0) > 0).all() else None
+
+
+def in_mode_order(modes: Iterable[str]) -> list[str]:
+    present = set(modes)
+    return [mode for mode in _MODE_ORDER if mode in present] + sorted(present - set(_MODE_ORDER))

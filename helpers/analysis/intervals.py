@@ -1,0 +1,162 @@
+"""95% intervals that treat related observations, such as questions on one passage, as one cluster.
+
+The standard error is the bias-reduced CR2 of Bell and McCaffrey (2002), which is the usual s/√n where each value is
+its own cluster. docs/report.md describes the methods and their measured coverage.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import stdtr, stdtrit  # scipy.stats takes a second to import
+
+LEVEL = 0.95
+Bounds = tuple[float, float] | None
+_TAIL = (1 - LEVEL) / 2
+# How much the worst case, in which all values of a cluster are right or wrong together, weighs against the data.
+_WORST_CASE_WEIGHT = 0.25
+
+
+class Estimate(NamedTuple):
+    """With fewer than two clusters, all but `value` is NaN."""
+
+    value: float
+    se: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+
+
+class Difference(NamedTuple):
+    value: float
+    se: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+    p: float = np.nan  # two-sided; under 0.05 exactly where the interval leaves out 0
+
+
+class _Spread(NamedTuple):
+    mean: float
+    se: float
+    freedom: float
+    values: int
+    mean_cluster_size: float  # as a value sees it: the design effect if clusters were uniform inside
+
+
+def mean_interval(values: ArrayLike, clusters: ArrayLike | None = None, *, bounds: Bounds = (0, 1)) -> Estimate:
+    """The mean of `values`, leaving out NaN. Pass `bounds=None` for a count or another quantity with no limits.
+
+    Within bounds it is Wilson's interval at the effective sample size, so it has width even at 0% and 100%.
+    """
+    spread = _spread(values, clusters)
+    if np.isnan(spread.se):
+        return Estimate(spread.mean)
+    t = stdtrit(spread.freedom, 1 - _TAIL)
+    if bounds is None:
+        return Estimate(spread.mean, spread.se, spread.mean - t * spread.se, spread.mean + t * spread.se)
+    floor, span = bounds[0], bounds[1] - bounds[0]
+    share = (spread.mean - floor) / span
+    if not -1e-9 <= share <= 1 + 1e-9:
+        raise ValueError(f"A mean of {spread.mean} lies outside {bounds}. Pass its own bounds, or bounds=None.")
+    share = min(max(share, 0.0), 1.0)
+    observed = (spread.values * spread.se / span) ** 2 + _WORST_CASE_WEIGHT * spread.mean_cluster_size
+    design_effect = observed / (spread.values * share * (1 - share) + _WORST_CASE_WEIGHT)
+    low, high = _wilson(share, spread.values / design_effect, t)
+    return Estimate(spread.mean, spread.se, floor + span * low, floor + span * high)
+
+
+def paired_difference(
+    first: ArrayLike, second: ArrayLike, clusters: ArrayLike | None = None, *, bounds: Bounds = (0, 1)
+) -> Difference:
+    """The mean of `first - second`, over the pairs in which neither is NaN. `bounds` are those of each side."""
+    spread = _spread(np.asarray(first, dtype=float) - np.asarray(second, dtype=float), clusters)
+    if np.isnan(spread.se):
+        return Difference(spread.mean)
+    if bounds is None:
+        return _t_test(spread.mean, spread.se, spread.freedom)
+    span = bounds[1] - bounds[0]
+    # The rule of three: n pairs that agree can't rule out that 3 in n disagree.
+    unseen = span * (1 - (1 - LEVEL) ** (1 / spread.values))
+    test = _t_test(spread.mean, max(spread.se, unseen / stdtrit(spread.freedom, 1 - _TAIL)), spread.freedom)
+    return test._replace(se=spread.se, low=max(test.low, -span), high=min(test.high, span))
+
+
+def cluster_bootstrap(
+    statistic: Callable[[np.ndarray], ArrayLike], clusters: ArrayLike, *, resamples: int = 2000, seed: int = 0
+) -> list[Estimate]:
+    """Percentile intervals for each number that `statistic` returns, given the positions of the rows drawn.
+
+        [kappa] = cluster_bootstrap(lambda rows: cohen_kappa(gold[rows], rated[rows]), question_ids)
+
+    Draws in which a number is NaN are left out. Infinity may stand for "never".
+    """
+    codes = _cluster_codes(clusters)
+    rows, count = np.arange(len(codes)), codes.max(initial=-1) + 1
+    whole = np.atleast_1d(np.asarray(statistic(rows), dtype=float))
+    if count < 2:
+        return [Estimate(float(value)) for value in whole]
+    random = np.random.default_rng(seed)
+    draws = np.empty((resamples, len(whole)))
+    for draw in draws:
+        times_drawn = np.bincount(random.integers(count, size=count), minlength=count)
+        draw[:] = statistic(np.repeat(rows, times_drawn[codes]))
+    return [_percentiles(float(value), column) for value, column in zip(whole, draws.T, strict=True)]
+
+
+def holm(p_values: ArrayLike) -> np.ndarray:
+    """Holm's step-down adjustment for many tests. A NaN stays NaN and counts as no test."""
+    adjusted = np.array(p_values, dtype=float)
+    order = np.argsort(adjusted)[: np.count_nonzero(~np.isnan(adjusted))]
+    adjusted[order] = np.minimum(1, np.maximum.accumulate(adjusted[order] * np.arange(len(order), 0, -1)))
+    return adjusted
+
+
+def _cluster_codes(clusters: ArrayLike) -> np.ndarray:
+    # Sorted, so that a seeded draw does not depend on the order of the rows.
+    codes, _ = pd.factorize(np.asarray(clusters), sort=True)
+    if (codes < 0).any():
+        raise ValueError("Every value needs a cluster.")
+    return codes
+
+
+def _spread(values: ArrayLike, clusters: ArrayLike | None) -> _Spread:
+    numbers = np.asarray(values, dtype=float)
+    known = ~np.isnan(numbers)
+    numbers = numbers[known]
+    count = len(numbers)
+    codes = np.arange(count) if clusters is None else _cluster_codes(np.asarray(clusters)[known])
+    sizes = np.bincount(codes)
+    mean = float(numbers.mean()) if count else np.nan
+    if len(sizes) < 2:
+        return _Spread(mean, np.nan, np.nan, count, np.nan)
+    residuals = np.bincount(codes, numbers - mean)
+    se = float(np.sqrt(np.sum(residuals**2 / (1 - sizes / count))) / count)
+    return _Spread(mean, se, _degrees_of_freedom(sizes / count), count, float(sizes @ sizes / count))
+
+
+def _degrees_of_freedom(weights: np.ndarray) -> float:
+    """Bell and McCaffrey's, in closed form for a mean: one less than the clusters, or fewer if their sizes differ."""
+    odds = weights**2 / (1 - weights)
+    return float(1 / (weights @ weights + odds.sum() ** 2 - odds @ odds))
+
+
+def _wilson(share: float, size: float, t: float) -> tuple[float, float]:
+    pull = t**2 / size
+    centre = (share + pull / 2) / (1 + pull)
+    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return (0.0 if share == 0 else float(centre - half)), (1.0 if share == 1 else float(centre + half))
+
+
+def _t_test(value: float, se: float, freedom: float) -> Difference:
+    half = float(stdtrit(freedom, 1 - _TAIL) * se)
+    p = float(2 * stdtr(freedom, -abs(value) / se)) if se else float(value == 0)
+    return Difference(value, se, value - half, value + half, p)
+
+
+def _percentiles(value: float, draws: np.ndarray) -> Estimate:
+    draws = draws[~np.isnan(draws)]
+    if np.isnan(value) or len(draws) < 2:
+        return Estimate(value)
+    low, high = np.quantile(draws, [_TAIL, 1 - _TAIL], method="inverted_cdf")
+    return Estimate(value, float(draws.std(ddof=1)) if np.isfinite(draws).all() else np.nan, float(low), float(high))

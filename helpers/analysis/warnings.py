@@ -1,0 +1,160 @@
+"""Plain warnings about what a curve can't show, computed from the answers."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from helpers.analysis.accuracy import CLOSED_BOOK, chance_level, cluster_numbers
+from helpers.analysis.baselines import PREFIX
+from helpers.analysis.intervals import Estimate, paired_difference
+from helpers.analysis.summary import above_chance
+from helpers.core.formats import INVALID, SKIPPED
+
+MANY_INVALID = 0.05
+MANY_INVALID_AT_ONE_RATE = 0.15
+POSITION_EXCESS = 0.15
+WANTED_MARGIN = 0.03
+_Z = 1.96
+
+
+def at_chance(answers: pd.DataFrame, accuracy: pd.DataFrame) -> dict[str, str]:
+    """A warning for each model that does no better than guessing with nothing masked."""
+    warnings = {}
+    unmasked = _real_models(
+        accuracy[(accuracy.rate == 0) & (accuracy["mode"] != CLOSED_BOOK) & (accuracy.questions > 0)]
+    )
+    rows = answers[answers.rate == 0]
+    for point in unmasked.drop_duplicates("model").itertuples():
+        chance = chance_level(rows[(rows.model == point.model) & (rows["mode"] == point.mode)])
+        if above_chance(Estimate(point.accuracy, point.se, point.low, point.high), chance):
+            continue
+        if chance is None:
+            verdict = f"scores near 0 unmasked ({point.accuracy:.0%})"
+        else:
+            interval = "" if np.isnan(point.low) else f", interval {point.low:.0%} to {point.high:.0%}"
+            few = "can't be told from chance on so few questions" if point.accuracy > chance + 0.2 else "is at chance"
+            verdict = f"{few} unmasked ({point.accuracy:.0%}{interval}; guessing scores {chance:.0%})"
+        warnings[point.model] = f"{point.model} {verdict}, so its curve says nothing about masking."
+    return warnings
+
+
+def matched_by_baseline(comparisons: pd.DataFrame) -> Iterator[str]:
+    """Where a model is not clearly ahead of the strongest rule. Each model's first such mode is named."""
+    tests = comparisons[
+        (comparisons.kind == "baseline") & (comparisons["mode"] != CLOSED_BOOK) & comparisons.low.notna()
+    ]
+    for model, curves in tests.groupby("model", sort=False):
+        matched = curves[curves.low <= 0]
+        if matched.empty:
+            continue
+        mode, *others = matched["mode"].unique()
+        here, last = matched[matched["mode"] == mode], matched[matched["mode"] == mode].iloc[-1]
+        where = "every rate" if len(here) == (curves["mode"] == mode).sum() > 1 else _rates(here.rate)
+        also = f" (and in part of {', '.join(others)})" if others else ""
+        yield (
+            f"A baseline matches {model}: it is not clearly better than {last.against_model} at {where} in {mode} mode"
+            f"{also}. At rate {last.rate:g} it scores {last.accuracy:.0%} and the rule {last.against_accuracy:.0%}, "
+            "so its score there is no evidence of understanding."
+        )
+
+
+def many_invalid(answers: pd.DataFrame, accuracy: pd.DataFrame) -> Iterator[str]:
+    for model, points in accuracy[accuracy.answers > 0].groupby("model", sort=False):
+        by_rate = points.groupby("rate")[["invalid", "answers"]].sum()
+        shares, (invalid, total) = by_rate.invalid / by_rate.answers, by_rate.sum()
+        if invalid / total >= MANY_INVALID or shares.max() >= MANY_INVALID_AT_ONE_RATE:
+            kinds = answers.outcome[(answers.model == model) & answers.outcome.isin(INVALID)].value_counts()
+            advice = " Give it more room with `--model-option max_tokens=N`." if kinds.index[0] == "truncated" else ""
+            yield (
+                f"{invalid:,} of {total:,} answers from {model} are invalid ({_counts(kinds)}), and up to "
+                f"{shares.max():.0%} at rate {shares.idxmax():g}. They count as not right.{advice}"
+            )
+
+
+def skipped(answers: pd.DataFrame) -> Iterator[str]:
+    causes = {
+        "too_long": "were skipped as too long for it. Prompts grow with the rate, so higher rates may rest on the "
+        "shorter questions. Use a model with more room, or for Ollama `--model-option num_ctx=N`.",
+        "filtered": "were skipped because the service filtered them, and are left out of its accuracy.",
+    }
+    for (model, outcome), rows in answers[answers.outcome.isin(SKIPPED)].groupby(["model", "outcome"], sort=False):
+        yield f"{_prompts(rows):,} of the prompts for {model}, at {_rates(rows.rate)}, {causes[outcome]}"
+
+
+def failed(answers: pd.DataFrame) -> Iterator[str]:
+    if len(rows := answers[answers.outcome == "failed"]):
+        yield (
+            f"This run is incomplete: {_prompts(rows):,} of {_prompts(answers):,} requests failed or were never sent, "
+            "and are left out. Run the same command again to finish it."
+        )
+
+
+def favoured_position(answers: pd.DataFrame) -> Iterator[str]:
+    """Where a model picks one position far more often than it is right."""
+    rows = answers[["model", "question_id", "answer", "gold"]].assign(cluster=cluster_numbers(answers))
+    chosen = _real_models(rows[(answers.outcome == "answered") & (answers.n_options > 0)]).dropna()
+    for model, picks in chosen.groupby("model", sort=False):
+        excess = picks.answer.value_counts().sub(picks.gold.value_counts(), fill_value=0)
+        position = excess.idxmax()
+        shares = (picks[["answer", "gold"]] == position).astype(float).groupby(picks.question_id).mean()
+        test = paired_difference(shares.answer, shares.gold, picks.groupby("question_id").cluster.first())
+        if test.value >= POSITION_EXCESS and test.p * len(excess) < 0.05:
+            yield (
+                f"{model} favours one position: it picks option {position:g} in {shares.answer.mean():.0%} of its "
+                f"answers, where that is right in {shares.gold.mean():.0%}. `--shuffle-options` evens this out."
+            )
+
+
+def too_few_questions(answers: pd.DataFrame, accuracy: pd.DataFrame, available: int | None) -> Iterator[str]:
+    points = accuracy[accuracy.questions > 0]
+    if points.empty:
+        return
+    count = points.questions.max()
+    points = points[points.questions >= count / 2]  # the thin end of a run cut short is reported as incomplete
+    margin = ((points.high - points.low) / 2).max()
+    if margin <= WANTED_MARGIN:
+        return
+    variance = (points.se**2 * points.questions).max()
+    # With few clusters, or none that differ, the spread seen is no guide: assume the widest for single questions.
+    if not variance > 0 or len(set(cluster_numbers(answers))) < 20:
+        variance = np.fmax(variance, 0.25)
+    # Near 0% and 100% a margin shrinks with the count itself, and not with its square root.
+    needed = math.ceil(np.fmax(variance * (_Z / WANTED_MARGIN) ** 2, count * margin / WANTED_MARGIN) / 10) * 10
+    if np.isnan(margin):
+        state = "one question gives no interval" if count == 1 else f"{count:,} in one cluster give no interval"
+    else:
+        state = f"{count:,} give intervals of up to ±{margin * 100:.0f} points"
+    more = f" This case has {available:,}: add `--questions all`." if available and available > count else ""
+    yield f"Too few questions for fine differences: {state}. About {needed:,} would give ±3 points.{more}"
+
+
+def uneven_curves(accuracy: pd.DataFrame) -> Iterator[str]:
+    """Curves that are not on the same questions throughout, other than through skipped or failed requests."""
+    counts = accuracy.questions[(accuracy.skipped == 0) & (accuracy.failed == 0)]
+    if counts.nunique() > 1:
+        yield (
+            f"The points rest on different numbers of questions, from {counts.min():,} to {counts.max():,}. "
+            "`comparisons.csv` compares them on the questions that they share."
+        )
+
+
+def _real_models(table: pd.DataFrame) -> pd.DataFrame:
+    return table[~table.model.str.startswith(PREFIX)]
+
+
+def _prompts(rows: pd.DataFrame) -> int:
+    """A calculation has several rows for one prompt."""
+    return len(rows.drop_duplicates(["model", "mode", "rate", "trial", "question_id"]))
+
+
+def _counts(counts: pd.Series) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items())
+
+
+def _rates(rates: pd.Series) -> str:
+    found = [f"{rate:g}" for rate in sorted(rates.unique())]
+    if len(found) > 6:
+        return f"{len(found)} rates from {found[0]} to {found[-1]}"
+    return f"rate {found[0]}" if len(found) == 1 else f"rates {', '.join(found[:-1])} and {found[-1]}"

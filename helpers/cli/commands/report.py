@@ -1,0 +1,18 @@
+"""`unmask report CASE`"""
+
+import argparse
+
+from helpers.core.workbench import user_path
+
+HELP = "Rebuild a case's tables, plots and report from its answers"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("case", help="a case that has been run")
+    parser.add_argument("--outputs", default="outputs", metavar="DIR", help="where <case>/ is (default: outputs)")
+
+
+def run(args: argparse.Namespace) -> None:
+    from helpers.report import build_report
+
+    print(build_report(user_path(args.outputs) / args.case).summary())

@@ -1,0 +1,85 @@
+"""Gather the sections, and write their files and the page."""
+
+import importlib
+import pkgutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from helpers.core.files import write_text
+from helpers.core.tables import write_table
+from helpers.report import sections as section_modules
+from helpers.report.page import write_page
+from helpers.report.results import Results
+from helpers.report.section import Section
+from helpers.report.style import save_figure
+from helpers.report.tables import terminal_table
+
+
+@dataclass(frozen=True)
+class Report:
+    results: Results
+    sections: list[Section]
+    files: list[Path]
+
+    @property
+    def accuracy(self) -> pd.DataFrame:
+        return self.results.accuracy
+
+    @property
+    def plot(self) -> Path:
+        return self.results.folder / "accuracy.png"
+
+    @property
+    def page(self) -> Path:
+        return self.results.folder / "report.html"
+
+    @property
+    def findings(self) -> list[str]:
+        return [finding for section in self.sections for finding in section.findings]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [warning for section in self.sections for warning in section.warnings]
+
+    def summary(self) -> str:
+        """The table, the warnings and the paths, as plain text for a terminal."""
+        warnings = ["Warnings:", *(f"- {warning}" for warning in self.warnings)] if self.warnings else []
+        paths = [f"Table:  {self.results.folder / 'accuracy.csv'}", f"Plot:   {self.plot}", f"Report: {self.page}"]
+        blocks = [
+            self.results.marked(self.results.title),
+            terminal_table(self.results),
+            *map("\n".join, (warnings, paths)),
+        ]
+        return "\n\n".join(block for block in blocks if block)
+
+
+def build_report(folder: Path) -> Report:
+    """Write the tables, plots and report.html of the case in `folder`, from whichever of its files exist."""
+    results = Results(Path(folder))
+    modules = [
+        importlib.import_module(f"{section_modules.__name__}.{module.name}")
+        for module in pkgutil.iter_modules(section_modules.__path__)
+    ]
+    sections, files = [], []
+    for module in sorted(modules, key=lambda module: module.ORDER):
+        if section := module.build(results):
+            sections.append(section)
+            files += _write_files(section, results)
+    report = Report(results, sections, [*files, results.folder / "report.html"])
+    write_page(report.page, "report.html", title=results.marked(results.title), report=report, results=results)
+    return report
+
+
+def _write_files(section: Section, results: Results) -> list[Path]:
+    paths = []
+    for name, content in section.files.items():
+        paths.append(results.folder / name)
+        if isinstance(content, str):
+            write_text(paths[-1], content)
+        else:
+            write_table(content.assign(status=results.status), paths[-1])
+    for plot in section.plots:
+        paths += save_figure(plot.figure, results.folder / plot.name, (*plot.formats, "svg"))
+    return paths

@@ -1,0 +1,88 @@
+"""The curves: against the masking rate, and against the share of words that is really hidden."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from helpers.analysis.accuracy import POINT
+from helpers.report import curves
+from helpers.report.results import Results
+from helpers.report.section import Plot, Section, Table
+from helpers.report.style import Curve, draw_curves, panel_height, panels
+from helpers.report.tables import latex_table, markdown_table, readable_accuracy
+
+ORDER = 10
+
+
+def build(results: Results) -> Section:
+    table = readable_accuracy(results.accuracy)
+    caption = f"{results.marked(results.title)}. {curves.interval_note(results).replace('Bands', 'In brackets')}"
+    files: dict[str, pd.DataFrame | str] = {
+        "accuracy.csv": results.accuracy,
+        "accuracy.md": markdown_table(table, caption),
+        "accuracy.tex": latex_table(table, caption),
+    }
+    if results.baselines is not None:
+        files["baselines.csv"] = results.baselines
+    plots, text = [_against_rate(results)], []
+    hidden = _hidden_shares(results)
+    if hidden is not None:
+        plots.append(_against_hidden_share(results, hidden))
+        top = hidden.loc[hidden.hidden.idxmax()]
+        text.append(
+            "A rate counts a question's maskable lemmas, and the small words between them stay. In this run, "
+            f"rate {top.rate:g} in {top['mode']} mode hides {top.hidden:.0f}% of the running words."
+        )
+    tables = [Table("Accuracy at every point", table, folded=len(table) > 12)]
+    return Section(title="Curves", text=text, plots=plots, tables=tables, files=files)
+
+
+def _against_rate(results: Results) -> Plot:
+    drawn = {
+        mode: [
+            *curves.model_curves(results, results.accuracy[results.accuracy["mode"] == mode]),
+            *curves.baseline_curves(curves.strongest_baseline(results, mode)),
+            *curves.published_curves(results.case.published, mode),
+        ]
+        for mode in results.modes
+    }
+    figure = _figure(results, drawn, "Masking rate (% of maskable lemmas)")
+    return Plot("accuracy", figure, "Accuracy against masking rate", ("png", "pdf"))
+
+
+def _against_hidden_share(results: Results, hidden: pd.DataFrame) -> Plot:
+    drawn = {}
+    for mode in results.modes:
+        shares = hidden[hidden["mode"] == mode]
+        rule = curves.strongest_baseline(results, mode).join(shares.groupby("rate").hidden.mean(), on="rate")
+        models = curves.model_curves(results, results.accuracy.merge(shares, on=POINT), "hidden")
+        drawn[mode] = [*models, *curves.baseline_curves(rule, "hidden")]
+    figure = _figure(results, drawn, "Really hidden (% of running words)")
+    return Plot("figures/hidden_share", figure, "Accuracy against the share of words really hidden")
+
+
+def _hidden_shares(results: Results) -> pd.DataFrame | None:
+    """The mean percentage of words hidden at each point, from step 5 or else from step 4."""
+    answers = results.answers
+    if "hidden_share" in answers and answers.hidden_share.notna().any():
+        shares = answers.groupby(POINT, sort=False).hidden_share.mean().reset_index()
+    elif results.masks is not None and results.masks.hidden_share.notna().any():
+        shares = results.accuracy[POINT].join(results.masks.groupby(POINT[1:]).hidden_share.mean(), on=POINT[1:])
+    else:
+        return None
+    return shares.assign(hidden=shares.hidden_share * 100)
+
+
+def _figure(results: Results, drawn: dict[str, list[Curve]], xlabel: str) -> Figure:
+    roles = {curve.role for panel in drawn.values() for curve in panel}
+    notes = [curves.interval_note(results)]
+    notes += ["Dash-dotted: the strongest of three rules that need no model."] * ("control" in roles)
+    notes += [curves.PUBLISHED_NOTE] * ("reference" in roles)
+    figure, axes = panels(
+        [f"{mode} mode" for mode in drawn],
+        title=results.marked(results.title),
+        caption=" ".join(notes),
+        size=(5.0 if len(drawn) == 1 else 3.9, panel_height(max(map(len, drawn.values())))),
+    )
+    for ax, panel in zip(axes, drawn.values(), strict=True):
+        draw_curves(ax, panel, xlabel=xlabel, ylabel=curves.accuracy_label(results), chance=results.chance)
+    return figure

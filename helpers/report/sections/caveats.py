@@ -1,0 +1,41 @@
+"""The warnings that come from the answers and from the case itself."""
+
+import shlex
+
+from helpers.analysis import warnings
+from helpers.report.results import Results
+from helpers.report.section import Section
+
+ORDER = 0
+# The published decoders: both read well, and the second can do algebra.
+_READER, _RECKONER = "ollama:llama3.2:3b", "openai:gpt-4o-mini-2024-07-18"
+
+
+def build(results: Results) -> Section:
+    answers, accuracy = results.answers, results.accuracy
+    at_chance = warnings.at_chance(answers, accuracy)
+    informative = results.comparisons[~results.comparisons.model.isin(at_chance)]
+    sample = "These questions are a bundled, model-written sample. The figures say nothing about any real benchmark."
+    found = [
+        *warnings.failed(answers),
+        *[sample] * results.case.is_sample,
+        *(f"{warning} {_advice(results)}".strip() for warning in at_chance.values()),
+        *results.case.notes,
+        *warnings.matched_by_baseline(informative),
+        *warnings.many_invalid(answers, accuracy),
+        *warnings.skipped(answers),
+        *warnings.favoured_position(answers),
+        *warnings.uneven_curves(accuracy),
+        *warnings.too_few_questions(answers, accuracy, results.record.get("questions", {}).get("available")),
+    ]
+    return Section(title="Warnings", warnings=found)
+
+
+def _advice(results: Results) -> str:
+    case = results.case
+    own_data = f" DATA={shlex.quote(case.data.file)}" if case.data.file and case.title == case.name else ""
+    untried = [spec for spec in (_READER, _RECKONER) if spec not in results.models] or ["openai:gpt-4o-2024-08-06"]
+    commands = [
+        f"`make run-{case.name}{own_data} MODEL={spec}`{' (paid)' * spec.startswith('openai:')}" for spec in untried
+    ]
+    return f"Try a stronger model: {' or '.join(commands)}."

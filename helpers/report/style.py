@@ -1,0 +1,200 @@
+"""How every figure looks: Okabe-Ito colours, interval bands and labels at the ends of lines.
+
+Figures are made without pyplot, so they need no display and leave a notebook's settings alone.
+"""
+
+import io
+import math
+import textwrap
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+from numpy.typing import ArrayLike
+
+from helpers.core.files import whole_file
+
+# Okabe-Ito, darkest on white first.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+MARKERS = "os^DvPX*"
+GREY = "#6B6B6B"
+_LABEL_POINTS = 9
+_LABEL_CHARACTERS = 26
+_LINES: dict[str, dict[str, Any]] = {
+    "result": {"linewidth": 1.9, "zorder": 4},
+    "control": {"linewidth": 1.3, "linestyle": "-.", "zorder": 3},
+    "reference": {"linewidth": 1.3, "alpha": 0.45, "zorder": 2},
+}
+
+
+class Look(NamedTuple):
+    colour: str = GREY
+    marker: str = ""
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A line with its interval band. A control (a baseline) is dash-dotted, and a reference (published) is faint."""
+
+    label: str
+    x: ArrayLike
+    y: ArrayLike
+    low: ArrayLike | None = None
+    high: ArrayLike | None = None
+    look: Look = Look(PALETTE[0], MARKERS[0])  # noqa: RUF009 (a tuple)
+    role: Literal["result", "control", "reference"] = "result"
+
+
+class _Label(NamedTuple):
+    text: str
+    x: float
+    y: float
+    colour: str
+
+
+def looks(names: Iterable[str]) -> dict[str, Look]:
+    """A colour and a marker for each name, in order. Make it once, so that a model looks the same in every figure."""
+    return {
+        name: Look(PALETTE[index % len(PALETTE)], MARKERS[index % len(MARKERS)])
+        for index, name in enumerate(dict.fromkeys(names))
+    }
+
+
+def panels(
+    titles: Sequence[str],
+    *,
+    title: str,
+    caption: str = "",
+    columns: int = 2,
+    size: tuple[float, float] = (5.0, 3.5),
+    label_room: float = 2.0,
+) -> tuple[Figure, list[Axes]]:
+    """A figure with one panel of `size` inches for each title, and `label_room` inches to the right of each."""
+    columns = min(columns, len(titles))
+    cell_width, cell_height = 0.8 + size[0] + label_room, size[1] + 1.1
+    width = columns * cell_width
+    heading, footing = _wrap(title, int(width * 9.3)), _wrap(caption, int(width * 15))
+    top, bottom = 0.15 + 0.24 * len(heading), 0.1 + 0.16 * len(footing)
+    height = top + math.ceil(len(titles) / columns) * cell_height + bottom
+    figure = Figure(figsize=(width, height), facecolor="white")
+    figure.text(0.15 / width, 1 - 0.12 / height, "\n".join(heading), va="top", size=12, weight="bold")
+    figure.text(0.15 / width, 0.1 / height, "\n".join(footing), va="bottom", size=8.5, color="#444444")
+    axes = []
+    for index, name in enumerate(titles):
+        row, column = divmod(index, columns)
+        left, base = column * cell_width + 0.8, height - top - (row + 1) * cell_height + 0.65
+        ax = figure.add_axes((left / width, base / height, size[0] / width, size[1] / height))
+        ax.set_title(shorten(name, int((size[0] + label_room) * 11)), loc="left", size=10.5, y=1)
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.tick_params(labelsize=9)
+        axes.append(ax)
+    return figure, axes
+
+
+def draw_curves(
+    ax: Axes,
+    curves: Sequence[Curve],
+    *,
+    xlabel: str = "Masking rate (% of maskable lemmas)",
+    ylabel: str = "Correct (% of answers)",
+    chance: float | None = None,
+    percent: bool = True,
+) -> None:
+    """Draw curves against x from 0 to 100, labelled at the right. With `percent`, y holds shares from 0 to 1."""
+    scale = 100 if percent else 1
+    labels = [label for curve in curves if (label := _draw_curve(ax, curve, scale))]
+    if chance is not None:
+        ax.axhline(chance * scale, color=GREY, linestyle="--", linewidth=1, zorder=1)
+        labels.append(_Label(f"chance ({chance:.0%})", 102, chance * scale, GREY))
+    ax.set(xlim=(-2, 102), xlabel=xlabel, ylabel=ylabel)
+    if percent:
+        ax.set_ylim(-2, 102)
+    ax.grid(axis="y", color="#EBEBEB", linewidth=0.8)
+    ax.set_axisbelow(True)
+    _place_labels(ax, labels)
+
+
+def panel_height(curves: int) -> float:
+    """Inches that leave room for this many labels."""
+    return max(3.5, 0.4 * (curves + 1))
+
+
+def save_figure(figure: Figure, path: Path, formats: Iterable[str] = ("png", "svg", "pdf")) -> list[Path]:
+    """Write `path` with each of these suffixes, whole or not at all."""
+    paths = [path.with_suffix(f".{suffix}") for suffix in formats]
+    for target in paths:
+        with whole_file(target) as draft:
+            draft.write_bytes(render_figure(figure, target.suffix[1:]))
+    return paths
+
+
+def render_figure(figure: Figure, suffix: str) -> bytes:
+    """The figure as PNG, SVG or PDF: the same bytes every time, with dollar signs in names left as they are."""
+    for text in figure.findobj(Text):
+        text.set_parse_math(False)
+    undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(suffix)
+    buffer = io.BytesIO()
+    with matplotlib.rc_context({"svg.hashsalt": "unmask"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure.savefig(buffer, format=suffix, dpi=150, metadata=undated)
+    return buffer.getvalue()
+
+
+def shorten(text: str, length: int) -> str:
+    """One printable line of at most `length` characters. The middle goes, since names often differ at the end."""
+    line = "".join(character if character.isprintable() else " " for character in text)
+    return line if len(line) <= length else f"{line[: length // 2]}…{line[-((length - 1) // 2) :]}"
+
+
+def _wrap(text: str, width: int) -> list[str]:
+    return textwrap.wrap(shorten(text, 2000), width, break_on_hyphens=False)
+
+
+def _draw_curve(ax: Axes, curve: Curve, scale: float) -> _Label | None:
+    x, y = np.asarray(curve.x, dtype=float), np.asarray(curve.y, dtype=float) * scale
+    known = ~np.isnan(x + y)
+    if not known.any():
+        return None
+    colour, marker = curve.look
+    if known.sum() == 1:
+        marker = marker or "_"
+    ax.plot(x, y, color=colour, marker=marker, markersize=5 if len(x) <= 11 else 3.5, **_LINES[curve.role])
+    if curve.low is not None and curve.high is not None:
+        low, high = (np.asarray(bound, dtype=float) * scale for bound in (curve.low, curve.high))
+        ax.fill_between(x, low, high, color=colour, alpha=0.15, linewidth=0)
+        alone = known & ~np.r_[False, known[:-1]] & ~np.r_[known[1:], False]  # a band needs two points
+        ax.vlines(x[alone], low[alone], high[alone], color=colour, alpha=0.5)
+    return _Label(curve.label, x[known][-1], y[known][-1], "#858585" if curve.role == "reference" else colour)
+
+
+def _place_labels(ax: Axes, labels: Sequence[_Label]) -> None:
+    """Stack the labels in the right margin, each as near the end of its line as the others allow."""
+    labels = sorted(labels, key=lambda label: label.y)
+    texts = [textwrap.fill(shorten(label.text, 2 * _LABEL_CHARACTERS), _LABEL_CHARACTERS) for label in labels]
+    bottom, top = ax.get_ylim()
+    per_point = (top - bottom) / (ax.bbox.height * 72 / ax.figure.dpi)
+    heights = [((text.count("\n") + 1) * _LABEL_POINTS * 1.2 + 3) * per_point for text in texts]
+    places = _spread_out([label.y for label in labels], heights, bottom, top)
+    for label, text, place in zip(labels, texts, places, strict=True):
+        ax.text(106, place, text, color=label.colour, size=_LABEL_POINTS, va="center", linespacing=1.1, gid="label")
+        leader = ([label.x, 102, 105.3], [label.y, label.y, place])
+        ax.plot(*leader, color=label.colour, linewidth=0.6, linestyle=":", clip_on=False, scalex=False, scaley=False)
+
+
+def _spread_out(wanted: Sequence[float], heights: Sequence[float], bottom: float, top: float) -> np.ndarray:
+    """The centres nearest to the ascending `wanted` at which boxes of these heights do not overlap."""
+    stacked = np.cumsum(heights) - np.divide(heights, 2)
+    blocks: list[list[float]] = []  # boxes that touch move as one
+    for slack in np.subtract(wanted, stacked):
+        blocks.append([slack])
+        while len(blocks) > 1 and np.mean(blocks[-2]) > np.mean(blocks[-1]):
+            blocks[-2:] = [blocks[-2] + blocks[-1]]
+    shifts = [np.mean(block) for block in blocks for _ in block]
+    return stacked + np.clip(shifts, bottom, top - sum(heights))

@@ -1,0 +1,77 @@
+"""The accuracy table for people: in the terminal, on the page, and as Markdown and LaTeX."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from helpers.report.page import with_interval
+from helpers.report.results import Results
+
+_TERMINAL_RATES = 11
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "–": "--"}
+_LATEX |= {sign: f"\\{sign}" for sign in "&%$#_{}"}
+
+
+def scores_text(points: pd.DataFrame) -> list[str]:
+    return [with_interval(point.accuracy, point.low, point.high) for point in points.itertuples()]
+
+
+def readable_accuracy(accuracy: pd.DataFrame) -> pd.DataFrame:
+    """accuracy.csv with percentages, and less the counts that are 0 throughout."""
+    counts = ["questions", "answers", *(name for name in ("invalid", "skipped", "failed") if accuracy[name].any())]
+    table = accuracy[["model", "mode", "rate", *counts]].rename(columns=str.capitalize)
+    return table.assign(Rate=accuracy.rate.map("{:g}".format), **{"Correct, % (95% interval)": scores_text(accuracy)})
+
+
+def terminal_table(results: Results) -> str:
+    """A block for each model, with a row for each rate and a column for each mode."""
+    blocks = []
+    for model, points in results.accuracy.groupby("model", sort=False):
+        wide = points.assign(text=scores_text(points)).pivot(index="rate", columns="mode", values="text")
+        wide = wide[points["mode"].unique()].fillna("–").rename_axis(columns=None)
+        if len(wide.columns) == 1:
+            wide = wide.join(_beside(points, results)).fillna("–")
+        step = -(-len(wide) // _TERMINAL_RATES)
+        shown = wide.iloc[np.unique([*range(0, len(wide), step), len(wide) - 1])]
+        count = int(points.questions.max())
+        heading = f"{model}: % correct (95% interval) on {count:,} question{'s' * (count != 1)}"
+        heading += f"; chance is {results.chance:.0%}" if results.chance else ""
+        heading += f"; {len(shown)} of {len(wide)} rates" if step > 1 else ""
+        rows = shown.rename(index="{:g}".format).reset_index()
+        blocks.append(f"{heading}\n{rows.to_string(index=False, col_space={name: len(name) + 2 for name in rows})}")
+    return "\n\n".join(blocks)
+
+
+def markdown_table(table: pd.DataFrame, caption: str) -> str:
+    def escape(value: object) -> str:
+        return re.sub(r"([\\`*_\[\]<>|&$~])", r"\\\1", " ".join(str(value).split()))
+
+    header, *rows = (f"| {' | '.join(map(escape, row))} |" for row in (table.columns, *table.to_numpy()))
+    rule = "|---|---|" + "--:|" * (len(table.columns) - 2)
+    return "\n".join([escape(caption), "", header, rule, *rows, ""])
+
+
+def latex_table(table: pd.DataFrame, caption: str) -> str:
+    def escape(value: object) -> str:
+        return "".join(_LATEX.get(sign, sign) for sign in " ".join(str(value).split()))
+
+    header, *rows = (" & ".join(map(escape, row)) + r" \\" for row in (table.columns, *table.to_numpy()))
+    opening = [
+        r"% Needs \usepackage{booktabs,longtable}",
+        rf"\begin{{longtable}}{{ll{'r' * (len(table.columns) - 2)}}}",
+    ]
+    head = [rf"\caption{{{escape(caption)}}} \\", r"\toprule", header, r"\midrule", r"\endhead"]
+    return "\n".join([*opening, *head, *rows, r"\bottomrule", r"\end{longtable}", ""])
+
+
+def _beside(points: pd.DataFrame, results: Results) -> pd.DataFrame:
+    """What there is room for beside a single mode: the rows that did not go well, and the strongest baseline."""
+    counts = [name for name in ("invalid", "skipped", "failed") if points[name].any()]
+    extra = points.set_index("rate")[counts]
+    if results.baselines is not None:
+        rule = results.baselines[results.baselines.strongest & (results.baselines["mode"] == points["mode"].iloc[0])]
+        if len(rule) and rule.model.iloc[0] not in results.models:
+            extra[rule.model.iloc[0]] = rule.set_index("rate").accuracy.map("{:.1%}".format).str.rstrip("%")
+    return extra
