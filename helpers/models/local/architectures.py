@@ -11,6 +11,7 @@ from ctranslate2 import specs
 
 from helpers.core.errors import InputError
 from helpers.models.local.checkpoint import Checkpoint
+from helpers.models.local.runtime import HEAD_FILE
 from helpers.models.local.weights import Weights, read_weights
 
 Config = dict[str, Any]
@@ -22,21 +23,25 @@ ACTIVATIONS = {
 }
 
 
-def save(checkpoint: Checkpoint, precision: str, folder: Path) -> None:
-    """Write the converted model into `folder`."""
+def save(checkpoint: Checkpoint, folder: Path) -> None:
+    """Write the converted model, in int8, into `folder`."""
     config, tokenizer = checkpoint.config, checkpoint.tokenizer()
     try:
         build = {"t5": _t5, "bert": _bert, "bart": _bart_classifier}[config["model_type"]]
         # Embedding tables are often padded beyond the tokenizer's vocabulary.
         tokens = [tokenizer.id_to_token(index) or f"<unused {index}>" for index in range(config["vocab_size"])]
-        spec = build(config, read_weights(checkpoint), tokens)
+        weights = read_weights(checkpoint)
+        spec = build(config, weights, tokens)
+        if build is _bart_classifier:
+            last = "classification_head.out_proj"
+            np.savez(folder / HEAD_FILE, weight=weights[f"{last}.weight"], bias=weights[f"{last}.bias"])
     except KeyError as error:
         raise InputError(
             f"Could not convert {checkpoint.name} for CTranslate2: {error} is missing or unknown. "
             "For a local: model, add --model-option backend=transformers."
         ) from error
     spec.validate()
-    spec.optimize(precision)
+    spec.optimize("int8")
     spec.save(str(folder))
 
 
@@ -122,7 +127,39 @@ def _bert(config: Config, weights: Weights, tokens: list[str]) -> Any:
 
 
 def _bart_classifier(config: Config, weights: Weights, tokens: list[str]) -> Any:
-    raise KeyError("bart")
+    """CTranslate2 returns no decoder states, so the head's first layer stands in for the projection to words."""
+    spec = specs.TransformerSpec.from_config(
+        (config["encoder_layers"], config["decoder_layers"]),
+        config["encoder_attention_heads"],
+        pre_norm=False,
+        activation=ACTIVATIONS[config["activation_function"]],
+        layernorm_embedding=True,
+    )
+    shared = weights["model.shared.weight" if "model.shared.weight" in weights else "model.encoder.embed_tokens.weight"]
+    spec.encoder.embeddings[0].weight = spec.decoder.embeddings.weight = shared
+    for side in ("encoder", "decoder"):
+        stack = getattr(spec, side)
+        stack.scale_embeddings = bool(config.get("scale_embedding"))
+        # BART counts positions from 2.
+        stack.position_encodings.encodings = weights[f"model.{side}.embed_positions.weight"][2:]
+        _norm(stack.layernorm_embedding, weights, f"model.{side}.layernorm_embedding")
+        for index, layer in enumerate(stack.layer):
+            _bart_layer(layer, weights, f"model.{side}.layers.{index}")
+    _linear(spec.decoder.projection, weights, "classification_head.dense")
+    spec.register_source_vocabulary(tokens)
+    spec.register_target_vocabulary(tokens)
+    spec.config.decoder_start_token = tokens[config.get("decoder_start_token_id", 2)]
+    return spec
+
+
+def _bart_layer(layer: Any, weights: Weights, at: str) -> None:
+    for attribute, name in (("self_attention", "self_attn"), ("attention", "encoder_attn")):
+        if attention := getattr(layer, attribute, None):
+            _attention(attention, weights, *(f"{at}.{name}.{part}_proj" for part in ("q", "k", "v", "out")))
+            _norm(attention.layer_norm, weights, f"{at}.{name}_layer_norm")
+    _linear(layer.ffn.linear_0, weights, f"{at}.fc1")
+    _linear(layer.ffn.linear_1, weights, f"{at}.fc2")
+    _norm(layer.ffn.layer_norm, weights, f"{at}.final_layer_norm")
 
 
 def _attention(spec: Any, weights: Weights, query: str, key: str, value: str, output: str) -> None:

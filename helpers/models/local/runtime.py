@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import ctranslate2
 import numpy as np
@@ -16,38 +16,41 @@ from helpers.models.local.checkpoint import Checkpoint
 
 CONVERTER_VERSION = 1  # raise it when architectures.py writes something else
 MOST_WORKERS = 8
-Precision = Literal["int8", "float32"]
+HEAD_FILE = "head.npz"  # a classifier's last layer, which runs in numpy
 
 
 def device() -> str:
     return "cuda" if ctranslate2.get_cuda_device_count() else "cpu"
 
 
-def converted(checkpoint: Checkpoint, precision: Precision) -> Path:
+def identity() -> dict[str, Any]:
+    return {"backend": "ctranslate2", "precision": "int8", "converter": CONVERTER_VERSION}
+
+
+def converted(checkpoint: Checkpoint) -> Path:
     """The folder of the converted model. It appears whole, and one process converts while the others wait."""
     label = f"{Path(checkpoint.repository or 'folder').name}-{checkpoint.revision[:16]}"
-    folder = cache_folder() / "models" / f"{label}-{precision}-v{CONVERTER_VERSION}"
+    folder = cache_folder() / "models" / f"{label}-int8-v{CONVERTER_VERSION}"
     if folder.is_dir():
         return folder
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{folder}.lock"):
             if not folder.is_dir():
-                _convert(checkpoint, precision, folder)
+                _convert(checkpoint, folder)
     except OSError as error:
         raise InputError(
-            f"Could not write {folder}: {error.strerror or error}. Free some space, or set UNMASK_CACHE to another folder."
+            f"Could not write {folder}: {error.strerror or error}. Free some space, or set UNMASK_CACHE to a folder."
         ) from error
     return folder
 
 
-def start(runner: type, folder: Path, precision: Precision) -> Any:
+def start(runner: type, checkpoint: Checkpoint) -> Any:
     """A `Translator` or an `Encoder`. On a CPU, cores work on different texts, which beats sharing each text."""
-    cores = _cores()
+    folder, cores = converted(checkpoint), _cores()
     workers = min(cores, MOST_WORKERS) if device() == "cpu" else 1
     # On a GPU "int8" may mean float16 between the layers, in which T5 overflows.
-    wanted = "int8_float32" if precision == "int8" else precision
-    compute_type = wanted if wanted in ctranslate2.get_supported_compute_types(device()) else "float32"
+    compute_type = "int8_float32" if "int8_float32" in ctranslate2.get_supported_compute_types(device()) else "float32"
     try:
         return runner(
             str(folder),
@@ -77,7 +80,7 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _convert(checkpoint: Checkpoint, precision: Precision, folder: Path) -> None:
+def _convert(checkpoint: Checkpoint, folder: Path) -> None:
     from helpers.models.local import architectures  # its `ctranslate2.specs` imports torch where that is installed
 
     checkpoint.weight_files()
@@ -86,7 +89,7 @@ def _convert(checkpoint: Checkpoint, precision: Precision, folder: Path) -> None
     shutil.rmtree(draft, ignore_errors=True)
     try:
         draft.mkdir()
-        architectures.save(checkpoint, precision, draft)
+        architectures.save(checkpoint, draft)
         draft.rename(folder)
     finally:
         shutil.rmtree(draft, ignore_errors=True)

@@ -27,10 +27,10 @@ class T5Backend:
         self._end = checkpoint.config.get("eos_token_id", 1)
 
     def identity(self) -> dict[str, Any]:
-        return {"backend": "ctranslate2", "precision": "int8", "converter": runtime.CONVERTER_VERSION}
+        return runtime.identity()
 
     def fetch(self) -> None:
-        runtime.converted(self._checkpoint, "int8")
+        runtime.converted(self._checkpoint)
 
     def round_trip(self, text: str) -> str | None:
         tokens = self.encode_choice(text)
@@ -72,7 +72,7 @@ class T5Backend:
 
     @cached_property
     def _translator(self) -> Any:
-        return runtime.start(ctranslate2.Translator, runtime.converted(self._checkpoint, "int8"), "int8")
+        return runtime.start(ctranslate2.Translator, self._checkpoint)
 
     def _translate(self, prompts: Sequence[Tokens], cap: int, **settings: Any) -> list[Any]:
         return list(

@@ -1,0 +1,139 @@
+"""Meanings with no server: a small embedding model picks, for each word, one of the concepts in data/concepts/."""
+
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from helpers.core.errors import InputError
+from helpers.core.files import fingerprint, whole_file
+from helpers.core.workbench import cache_folder, resource
+from helpers.models.local import embeddings
+from helpers.steps.leaks import contains_unit, shows_word
+
+_FILES = {"NOUN": "nouns", "VERB": "verbs", "ADJ": "adjectives", "ADV": "adverbs"}
+# A concept's score adds up cosines. The weights were chosen on the RQA questions (tests/benchmarks/definers.py).
+_NEAREST_EXAMPLE_WEIGHT = 0.5
+_WHOLE_CONCEPT_WEIGHT = 0.5
+_SENTENCE_WEIGHT = 0.3
+_OTHER_WORD_PENALTY = 0.3
+_CLOSE_ENOUGH_FOR_A_NAME = 0.7
+_CLOSE_ENOUGH_FOR_A_WORD = 0.3
+_CANDIDATES = 8
+_NAME = ("name", "proper noun")
+_SYMBOL = ("letter or symbol", "short label")
+
+Wordings = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Concepts:
+    wordings: list[Wordings]
+    examples: np.ndarray  # the vectors of all the concepts' examples, one concept after another
+    starts: np.ndarray  # where each concept's examples start
+    centres: np.ndarray
+
+    def ranked(self, word: np.ndarray, sentence: np.ndarray, close_enough: float) -> list[tuple[float, Wordings]]:
+        """The best concepts, with their scores, of those that have an example close enough to the word."""
+        nearest = np.maximum.reduceat(self.examples @ word, self.starts)
+        scores = _NEAREST_EXAMPLE_WEIGHT * nearest + self.centres @ (
+            _WHOLE_CONCEPT_WEIGHT * word + _SENTENCE_WEIGHT * sentence
+        )
+        order = np.argsort(-scores, kind="stable")
+        return [(scores[index], self.wordings[index]) for index in order[nearest[order] >= close_enough][:_CANDIDATES]]
+
+
+def embedded_meanings(words: pd.DataFrame) -> list[str]:
+    """A higher-level concept for each row of question_id, lemma, text, pos, entity and sentence; "" if none fits."""
+    if words.empty:
+        return []
+    book = _ConceptBook()
+    question_words = words.groupby("question_id").lemma.agg(list).to_dict()
+    vectors = embeddings.embed(list(words.lemma))
+    sentences = embeddings.embed(list(words.sentence))
+    return [
+        _choose(book.candidates(word, vector, sentence), word, question_words[word.question_id])
+        for word, vector, sentence in zip(words.itertuples(), vectors, sentences, strict=True)
+    ]
+
+
+def _choose(candidates: Iterator[tuple[float, Wordings]], word: Any, question_words: list[str]) -> str:
+    """Never a wording that shows the word; one that shows another of the question's only if the rest are far worse."""
+    forms = {word.lemma, word.text, *getattr(word, "forms", ())}
+    best, best_score = "", -np.inf
+    for score, wordings in candidates:
+        for wording in wordings:
+            if score > best_score and not any(shows_word(wording, form) for form in forms):
+                net = score - _OTHER_WORD_PENALTY * any(contains_unit(wording, other) for other in question_words)
+                if net > best_score:
+                    best, best_score = wording, net
+    return best
+
+
+class _ConceptBook:
+    """The concepts of each part of speech and each kind of entity."""
+
+    def __init__(self) -> None:
+        self._by_pos = {pos: _embedded(_entries(*_read(name))) for pos, name in _FILES.items()}
+        path, labels = _read("names")
+        entries = {label: _entries(path, table) for label, table in labels.items()}
+        self._general = {label: own[0][0] for label, own in entries.items()}
+        self._by_entity = {label: _embedded(own[1:]) for label, own in entries.items() if own[1:]}
+
+    def candidates(self, word: Any, vector: np.ndarray, sentence: np.ndarray) -> Iterator[tuple[float, Wordings]]:
+        """Best first. A name gets a specific concept only on good evidence, since a wrong one would mislead."""
+        if word.entity:
+            if word.entity in self._by_entity:
+                yield from self._by_entity[word.entity].ranked(vector, sentence, _CLOSE_ENOUGH_FOR_A_NAME)
+            yield 0.0, self._general.get(word.entity, _NAME)
+        elif sum(map(str.isalpha, word.lemma)) < 2:
+            yield 0.0, _SYMBOL
+        elif word.pos in self._by_pos:
+            yield from self._by_pos[word.pos].ranked(vector, sentence, _CLOSE_ENOUGH_FOR_A_WORD)
+        else:
+            yield from self._by_pos["NOUN"].ranked(vector, sentence, _CLOSE_ENOUGH_FOR_A_NAME)
+            yield 0.0, _NAME
+
+
+def _read(name: str) -> tuple[Path, dict[str, Any]]:
+    path = resource(f"data/concepts/{name}.toml")
+    try:
+        return path, tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"Could not read {path}: {error}. Mend it, or delete it to use the shipped one.") from error
+
+
+def _entries(path: Path, table: object) -> tuple[tuple[Wordings, tuple[str, ...]], ...]:
+    """Each concept's wordings and examples. A concept without examples is its own."""
+    if not (
+        isinstance(table, dict) and table and all(key.strip(" |") and isinstance(table[key], str) for key in table)
+    ):
+        raise InputError(f'{path} needs lines such as "legal action | court proceeding" = "lawsuit trial appeal".')
+    entries = []
+    for key, examples in table.items():
+        wordings = tuple(filter(None, map(str.strip, key.split("|"))))
+        entries.append((wordings, tuple(example.replace("_", " ") for example in examples.split()) or wordings))
+    return tuple(entries)
+
+
+@cache
+def _embedded(entries: tuple[tuple[Wordings, tuple[str, ...]], ...]) -> _Concepts:
+    vectors = _kept_vectors([example for _, examples in entries for example in examples])
+    starts = np.cumsum([0, *(len(examples) for _, examples in entries[:-1])])
+    centres = np.add.reduceat(vectors, starts)
+    centres /= np.linalg.norm(centres, axis=1, keepdims=True)
+    return _Concepts([wordings for wordings, _ in entries], vectors, starts, centres)
+
+
+def _kept_vectors(texts: list[str]) -> np.ndarray:
+    """The examples are the same in every run, and embedding them takes as long as a small study's own words."""
+    path = cache_folder() / "concepts" / f"{fingerprint(texts, embeddings.identity())}.npy"
+    if not path.is_file():
+        with whole_file(path) as draft:
+            np.save(draft, embeddings.embed(texts))
+    return np.load(path)
