@@ -33,6 +33,11 @@ class Layout:
     options: tuple[str, ...]  # one column that holds a list, or one column an option
     answer: str
     known_format: Literal["unmask", "realtimeqa", ""]
+    drops_last_line: bool
+
+    def unused(self, records: Records) -> list[str]:
+        used = {self.id, self.cluster, self.context, self.question, self.answer, *self.options}
+        return [name for name in records.columns.values() if name not in used]
 
 
 def expected_names(chosen: Mapping[str, str]) -> list[str]:
@@ -52,15 +57,20 @@ def find_layout(records: Records, chosen: Mapping[str, str], context: str) -> La
     def column(ours: str) -> str:
         return named[ours][0] if ours in named else _usual(records, free, ours)
 
-    if context == "none":
-        shown = ""
-    elif context.startswith("rationale") and "context" not in named and "rationale" in free:
-        shown = free["rationale"]
-    else:
-        shown = column("context")
-    options = named.get("options") or ((column("options"),) if column("options") else _option_columns(records, free))
+    if context.startswith("rationale") and "context" not in named and "rationale" in free:
+        named["context"] = (free["rationale"],)
+    shown = "" if context == "none" else column("context")
+    listed = column("options")
     layout = Layout(
-        column("id"), column("cluster"), shown, column("question"), options, column("answer"), _known_format(records)
+        id=column("id"),
+        cluster=column("cluster"),
+        context=shown,
+        question=column("question"),
+        options=named.get("options") or ((listed,) if listed else _option_columns(records, free)),
+        answer=column("answer"),
+        known_format=_known_format(records),
+        # A column that is already called context, as in our own questions.csv, is shown as it is.
+        drops_last_line=context == "rationale-less-last-line" and "context" in named,
     )
     for ours in ("question", "options", "answer"):
         if not getattr(layout, ours):

@@ -29,9 +29,9 @@ class _Question:
     question: str
 
 
-def question_table(records: Records, layout: Layout, *, answer_format: str, context: str) -> pd.DataFrame:
+def question_table(records: Records, layout: Layout, *, answer_format: str) -> pd.DataFrame:
     """The columns of questions.csv, in the file's order."""
-    questions = [_question(record, layout, context) for record in records.rows]
+    questions = [_question(record, layout) for record in records.rows]
     golds = gold_numbers(
         [question.key for question in questions], answer_format, counting=_COUNTING[layout.known_format]
     )
@@ -51,7 +51,7 @@ def question_table(records: Records, layout: Layout, *, answer_format: str, cont
     )
 
 
-def _question(record: Record, layout: Layout, context_rule: str) -> _Question:
+def _question(record: Record, layout: Layout) -> _Question:
     def text(column: str) -> str:
         cell = _cell(record, column, as_text) if column else ""
         return unguarded(cell) if layout.known_format == "unmask" else cell
@@ -60,7 +60,7 @@ def _question(record: Record, layout: Layout, context_rule: str) -> _Question:
     context, question = text(layout.context), text(layout.question)
     if not question:
         raise record.error(f"the question (column {layout.question!r}) is empty. Fill it in, or delete the row.")
-    if context_rule == "rationale-less-last-line" and column_key(layout.context) != "context":
+    if layout.drops_last_line:
         context = context.rpartition("\n")[0].strip()
     options = _options(record, layout)
     _check_length(record, [context, question, *options])

@@ -62,13 +62,18 @@ def _read(path: Path, columns: dict[str, str], answer_format: str, context: str,
         raise unknown("answer format", answer_format, ANSWER_FORMATS)
     records = read_records(path, expected_names(columns))
     layout = find_layout(records, columns, context)
+    if context == "auto" and not layout.context and (unused := layout.unused(records)):
+        print(
+            f"{path.name} has no context column, so its questions are asked without one. "
+            f"To show one of its other columns ({', '.join(unused)[:200]}), add --column context=NAME."
+        )
     if keep_if:
         if column_key(keep_if) not in records.columns:
             raise InputError(f"{path}: {unknown('keep_if column', keep_if, records.columns.values())}")
         records = replace(records, rows=[row for row in records.rows if _is_true(row, keep_if)])
         if not records.rows:
             raise InputError(f"{path} has no row in which {keep_if!r} is true.")
-    return question_table(records, layout, answer_format=answer_format, context=context)
+    return question_table(records, layout, answer_format=answer_format)
 
 
 def _is_true(record: Record, column: str) -> bool:

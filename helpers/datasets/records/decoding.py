@@ -17,7 +17,7 @@ _MARKS = {
 }
 _UTF8_CHARACTER = re.compile(rb"[\xc2-\xc5][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}(?![\x80-\xbf])|\xf0\x9f[\x80-\xbf]{2}")
 # What Cyrillic or Asian, Mac and Central European text turn into when read as Windows-1252.
-_NOT_WESTERN = re.compile(r"[À-ÖØ-öø-ÿ][^\x00-\x7f][À-ÖØ-öø-ÿ]{2}|[a-z][À-ÖØ-ÞŽŠŒŸ‡ˆƒ]|[a-z][³¹¿£¥¶][a-z]")
+_NOT_WESTERN = re.compile(r"[À-ÿ][^\x00-\x7f][À-ÿ]{2}|\b[À-ÿ]{3}\b|[a-z][À-ÖØ-ÞŽŠŒŸ‡ˆƒ]|[a-z][³¹¿£¥¶][a-z]")
 _FIX = "Save the file as UTF-8."
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from helpers.core.errors import InputError
-from helpers.datasets.records.limits import MAX_ROW_CHARACTERS, oversized_row
+from helpers.datasets.records.limits import MAX_ROW_CHARACTERS, MAX_ROWS, check_count, oversized_row
 from helpers.datasets.records.rows import (
     HEADER_WITHIN_ROWS,
     Row,
@@ -53,11 +53,11 @@ def _find_separator(path: Path, text: str, expected: set[str]) -> tuple[str, int
 def _well_quoted(path: Path, text: str, separator: str, first_row: int) -> Iterator[list[str]]:
     """The rows under strict quoting, or else under one of two harmless departures from it."""
     try:
-        _read_through(_grid(path, text, separator, first_row))
+        _read_through(path, _grid(path, text, separator, first_row))
     except _QuoteError:
         unpadded = re.sub(rf'" +(?={re.escape(separator)}|$)', '"', text, flags=re.MULTILINE)
         with suppress(_QuoteError):
-            _read_through(_grid(path, unpadded, separator, first_row))
+            _read_through(path, _grid(path, unpadded, separator, first_row))
             return _grid(path, unpadded, separator, first_row)
         if separator != "\t" or '""' in text:
             raise
@@ -69,9 +69,9 @@ class _QuoteError(InputError):
     pass
 
 
-def _read_through(grid: Iterator[list[str]]) -> None:
-    for _ in grid:
-        pass
+def _read_through(path: Path, grid: Iterator[list[str]]) -> None:
+    for rows_below_header, _ in enumerate(grid):
+        check_count(path, rows_below_header, MAX_ROWS, "rows")
 
 
 def _grid(path: Path, text: str, separator: str, first_row: int, **dialect: Any) -> Iterator[list[str]]:

@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from helpers.core.errors import InputError
-from helpers.datasets.records.limits import MAX_VALUES, check_count
+from helpers.datasets.records.limits import MAX_ROWS, MAX_VALUES, check_count
 from helpers.datasets.records.rows import Row, Unreadable, column_key, row_error
 
 _NEXT_VALUE = re.compile(r"[^\s,]")
@@ -17,7 +18,8 @@ def json_rows(path: Path, text: str, expected: set[str]) -> Iterator[Row]:
     # An upper bound, weighted for lists and objects, which take far more memory than their two characters.
     check_count(path, text.count(",") + 3 * (text.count("[") + text.count("{")), MAX_VALUES, "values")
     try:
-        documents = list(_documents(text))
+        documents = list(islice(_documents(text), MAX_ROWS + 1))
+        check_count(path, len(documents), MAX_ROWS, "rows")
         numbered = documents if len(documents) != 1 else enumerate(_items(path, documents[0][1], expected), start=1)
         for number, item in numbered:
             if not isinstance(item, dict):

@@ -1,0 +1,98 @@
+import hashlib
+import socket
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from helpers.core.errors import DownloadError, InputError
+from helpers.datasets.downloads import fetch, fetch_folder, fetch_newest, pins
+
+FILES = {"set/a.txt": b"first", "set/deep/b.txt": b"second", "settings.txt": b"third"}
+
+
+@pytest.fixture
+def upstream(tmp_path, monkeypatch):
+    """The folder of commit abc of me/repo, pinned in the workbench and served on loopback."""
+    root = tmp_path / "served/me/repo/abc"
+    lines = ['["me/repo"]', 'commit = "abc"', '["me/repo".files]']
+    for name, content in FILES.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(content)
+        lines.append(f'"{name}" = "{hashlib.sha256(content).hexdigest()}"')
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/pinned.toml").write_text("\n".join(lines))
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "served")) as web:
+        threading.Thread(target=web.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.setenv("UNMASK_DATA_URL", f"http://127.0.0.1:{web.server_port}")
+        monkeypatch.setenv("UNMASK_CACHE", str(tmp_path / "cache"))
+        yield root
+        web.shutdown()
+
+
+def test_a_file_is_downloaded_once(upstream):
+    assert fetch("me/repo/set/a.txt").read_bytes() == b"first"
+    (upstream / "set/a.txt").unlink()
+    assert fetch("me/repo/set/a.txt").read_bytes() == b"first"
+
+
+def test_a_damaged_cache_is_downloaded_again(upstream):
+    fetch("me/repo/set/a.txt").write_bytes(b"fir")
+    assert fetch("me/repo/set/a.txt").read_bytes() == b"first"
+
+
+def test_a_folder_holds_its_own_files_only(upstream):
+    folder = fetch_folder("me/repo/set")
+    assert {path.relative_to(folder).as_posix() for path in folder.parent.rglob("*.txt")} == {"a.txt", "deep/b.txt"}
+
+
+def test_an_altered_download_is_neither_kept_nor_a_reason_to_fall_back(upstream, tmp_path):
+    (upstream / "set/a.txt").write_bytes(b"altered")
+    with pytest.raises(InputError, match="SHA-256") as caught:
+        fetch("me/repo/set/a.txt")
+    assert not isinstance(caught.value, DownloadError)
+    assert not [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
+
+
+@pytest.mark.parametrize(("get", "name"), [(fetch, "set/a.txt"), (fetch_folder, "set"), (fetch_newest, "new.txt")])
+def test_without_a_network_the_message_says_how_to_supply_the_data(upstream, monkeypatch, get, name):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("UNMASK_DATA_URL", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        with pytest.raises(DownloadError, match=r"no connection.*FOLDER/me/repo/.*UNMASK_DATA_MIRROR"):
+            get(f"me/repo/{name}")
+
+
+def test_a_mirror_replaces_the_network_and_gets_the_same_check(upstream, tmp_path, monkeypatch):
+    copy = tmp_path / "mirror/me/repo/set/a.txt"
+    copy.parent.mkdir(parents=True)
+    copy.write_bytes(b"first")
+    monkeypatch.setenv("UNMASK_DATA_MIRROR", "mirror")
+    assert fetch("me/repo/set/a.txt") == copy
+    with pytest.raises(DownloadError, match="mirror has no"):
+        fetch("me/repo/settings.txt")
+    copy.write_bytes(b"altered")
+    with pytest.raises(InputError, match="SHA-256") as caught:
+        fetch("me/repo/set/a.txt")
+    assert not isinstance(caught.value, DownloadError)
+
+
+def test_a_misspelt_mirror_or_name_is_refused(upstream, monkeypatch):
+    with pytest.raises(InputError, match="not listed"):
+        fetch("me/repo/other.txt")
+    monkeypatch.setenv("UNMASK_DATA_MIRROR", "nowhere")
+    with pytest.raises(InputError, match="not a folder"):
+        fetch("me/repo/set/a.txt")
+
+
+def test_the_newest_file_needs_no_pin_and_may_not_exist(upstream):
+    (upstream.parent / "HEAD").mkdir()
+    (upstream.parent / "HEAD/new.txt").write_text("news")
+    assert fetch_newest("me/repo/new.txt").read_text() == "news"
+    assert fetch_newest("me/repo/newer.txt") is None
+
+
+def test_every_pin_matches_the_public_data(mirror):
+    assert len({name.split("/")[0] for name in pins()}) == 5
+    assert all(fetch(name) == mirror / name for name in pins())
