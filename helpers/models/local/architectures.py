@@ -15,6 +15,7 @@ from helpers.models.local.runtime import HEAD_FILE
 from helpers.models.local.weights import Weights, read_weights
 
 Config = dict[str, Any]
+_WORD_LOGIT = 1000.0  # far above any output of a classifier's head, which must never be chosen as a word
 ACTIVATIONS = {
     "relu": specs.Activation.RELU,
     "gelu": specs.Activation.GELU,
@@ -25,13 +26,11 @@ ACTIVATIONS = {
 
 def save(checkpoint: Checkpoint, folder: Path) -> None:
     """Write the converted model, in int8, into `folder`."""
-    config, tokenizer = checkpoint.config, checkpoint.tokenizer()
+    config = checkpoint.config
     try:
         build = {"t5": _t5, "bert": _bert, "bart": _bart_classifier}[config["model_type"]]
-        # Embedding tables are often padded beyond the tokenizer's vocabulary.
-        tokens = [tokenizer.id_to_token(index) or f"<unused {index}>" for index in range(config["vocab_size"])]
         weights = read_weights(checkpoint)
-        spec = build(config, weights, tokens)
+        spec = build(config, weights, checkpoint.vocabulary())
         if build is _bart_classifier:
             last = "classification_head.out_proj"
             np.savez(folder / HEAD_FILE, weight=weights[f"{last}.weight"], bias=weights[f"{last}.bias"])
@@ -127,7 +126,7 @@ def _bert(config: Config, weights: Weights, tokens: list[str]) -> Any:
 
 
 def _bart_classifier(config: Config, weights: Weights, tokens: list[str]) -> Any:
-    """CTranslate2 returns no decoder states, so the head's first layer stands in for the projection to words."""
+    """CTranslate2 returns no decoder states, so the head's first layer comes out as extra logits after the words'."""
     spec = specs.TransformerSpec.from_config(
         (config["encoder_layers"], config["decoder_layers"]),
         config["encoder_attention_heads"],
@@ -145,7 +144,9 @@ def _bart_classifier(config: Config, weights: Weights, tokens: list[str]) -> Any
         _norm(stack.layernorm_embedding, weights, f"model.{side}.layernorm_embedding")
         for index, layer in enumerate(stack.layer):
             _bart_layer(layer, weights, f"model.{side}.layers.{index}")
-    _linear(spec.decoder.projection, weights, "classification_head.dense")
+    head = "classification_head.dense"
+    spec.decoder.projection.weight = np.concatenate([np.zeros_like(shared), weights[f"{head}.weight"]])
+    spec.decoder.projection.bias = np.concatenate([np.full(len(shared), _WORD_LOGIT), weights[f"{head}.bias"]])
     spec.register_source_vocabulary(tokens)
     spec.register_target_vocabulary(tokens)
     spec.config.decoder_start_token = tokens[config.get("decoder_start_token_id", 2)]

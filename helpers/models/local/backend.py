@@ -8,6 +8,8 @@ import numpy as np
 from helpers.models.base import Message
 
 Tokens = tuple[int, ...]
+# T5's positions are relative, so no length breaks it, but time and memory grow with the length's square.
+T5_WINDOW = 2048
 
 
 class Sampling(NamedTuple):

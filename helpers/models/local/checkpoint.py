@@ -61,6 +61,11 @@ class Checkpoint:
         tokenizer.no_padding()
         return tokenizer
 
+    def vocabulary(self) -> list[str]:
+        """A token for each row of the embedding table, which is often padded beyond the tokenizer's last."""
+        tokenizer = self.tokenizer()
+        return [tokenizer.id_to_token(row) or f"<unused {row}>" for row in range(self.config["vocab_size"])]
+
     def damaged(self, part: str, cause: object) -> InputError:
         fix = f"Delete {self.folder.parents[1]} to download it again." if self.repository else "Save the model again."
         return InputError(f"Could not read {part} of {self.name}: {_first_line(cause)}. {fix}")

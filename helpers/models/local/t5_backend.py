@@ -9,11 +9,8 @@ import numpy as np
 
 from helpers.models.base import Message
 from helpers.models.local import runtime
-from helpers.models.local.backend import Generated, Sampling, Tokens, plain_text
+from helpers.models.local.backend import T5_WINDOW, Generated, Sampling, Tokens, plain_text
 from helpers.models.local.checkpoint import Checkpoint
-
-# T5's positions are relative, so nothing breaks at any length; Flan-T5 was tuned on up to 2,048 tokens.
-T5_WINDOW = 2048
 
 
 class T5Backend:
