@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from helpers.core.errors import InputError, unknown
 from helpers.core.workbench import load_dotenv
 from helpers.models import providers
-from helpers.models.base import Item, Message, Model, PassingError, Reply, Request, ServiceError
-from helpers.models.options import ModelOptions
+from helpers.models.base import Item, Message, Model, PassingError, RejectedError, Reply, Request, ServiceError
+from helpers.models.options import ModelOptions, checked_options
+from helpers.models.settings import saved_options
 
 __all__ = [
     "EMBEDDED_MODEL",
@@ -17,9 +18,11 @@ __all__ = [
     "Model",
     "ModelOptions",
     "PassingError",
+    "RejectedError",
     "Reply",
     "Request",
     "ServiceError",
+    "build_model",
     "load_model",
 ]
 
@@ -36,7 +39,12 @@ def load_model(
     known = [module.name for module in pkgutil.iter_modules(providers.__path__)]
     if prefix not in known:
         raise unknown("model provider", prefix, known)
+    settings = checked_options(defaults or {}) | saved_options(spec, known) | checked_options(options or {})
+    return build_model(spec, ModelOptions(**settings))
+
+
+def build_model(spec: str, options: ModelOptions) -> Model:
+    """The model with exactly these options, whatever models.toml says."""
     load_dotenv()
-    settings = ModelOptions(**{**(defaults or {}), **(options or {})})  # type: ignore[arg-type]
-    model: Model = importlib.import_module(f"{providers.__name__}.{prefix}").load(spec, settings)
+    model: Model = importlib.import_module(f"{providers.__name__}.{spec.partition(':')[0]}").load(spec, options)
     return model

@@ -1,15 +1,22 @@
 """The one interface that every model stands behind."""
 
 import asyncio
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from helpers.core.errors import InputError
 from helpers.models.options import ModelOptions
+from helpers.models.prices import FREE, Price
+
+if TYPE_CHECKING:
+    from helpers.models.batches import Batches
 
 Status = Literal["complete", "refused", "truncated", "too_long", "filtered", "failed"]
 AnswersBy = Literal["generating", "scoring", "rule"]
+
+REPLY_TOKENS = 2048  # room for the visible reply, where a request names none
 
 
 class Message(NamedTuple):
@@ -50,15 +57,27 @@ class Reply:
     reason: str = ""  # for people, when the status is not "complete"
     input_tokens: int | None = None
     output_tokens: int | None = None
+    cache_read_tokens: int = 0  # the parts of input_tokens that the service prices apart
+    cache_write_tokens: int = 0
+    served_by: str = ""  # the model and system fingerprint that the service named
+    left_out: tuple[str, ...] = ()  # default settings that the service refused, and that were not sent
+    thinking: str = ""  # what the service sent apart from the text; the engine stores it and hands it to nobody
 
 
 class PassingError(Exception):
     """The request may work if sent again: a timeout, a 5xx, a rate limit."""
 
-    def __init__(self, reason: str, *, wait: float | None = None, rate_limited: bool = False) -> None:
+    def __init__(
+        self, reason: str, *, wait: float | None = None, rate_limited: bool = False, maybe_billed: bool = False
+    ) -> None:
         super().__init__(reason)
         self.wait = wait
         self.rate_limited = rate_limited
+        self.maybe_billed = maybe_billed
+
+
+class RejectedError(Exception):
+    """The service would not take this request, for a reason that may not hold for the others."""
 
 
 class ServiceError(InputError):
@@ -72,6 +91,7 @@ class Model:
     batch_size = 1  # requests handed over in one call
     concurrency = 1  # calls in flight, unless the user says otherwise
     code_brackets = "<>"  # what stands round a code in this model's prompts
+    reasons = False  # whether it is known to spend output tokens on thinking
 
     def __init__(self, spec: str, options: ModelOptions) -> None:
         self.spec = spec
@@ -95,3 +115,24 @@ class Model:
 
     async def acomplete(self, requests: Sequence[Request]) -> list[Reply]:
         return await asyncio.to_thread(self.complete, requests)
+
+    async def aclose(self) -> None:
+        """Close what belongs to the running event loop. The model may be asked again in another."""
+
+    def price(self) -> Price | None:
+        """`None` if it is unknown."""
+        return FREE
+
+    def reply_cap(self, request: Request) -> int:
+        """The most output tokens that `request` can be billed for."""
+        return self.options.max_tokens or request.max_tokens or REPLY_TOKENS
+
+    def batches(self) -> "Batches | None":
+        """The service's batch API, if it has one."""
+        return None
+
+    def recipe(self) -> "Callable[[], Model]":
+        """Makes this model anew on another machine. It can be pickled, and holds no key."""
+        from helpers.models import build_model
+
+        return partial(build_model, self.spec, self.options)

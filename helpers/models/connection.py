@@ -1,0 +1,64 @@
+"""One POST to a model service, on the HTTP client and with the headers that the provider's package supplies."""
+
+import asyncio
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import httpx2
+
+from helpers.models.base import PassingError
+from helpers.models.endpoint import Endpoint
+
+CONNECT_TIMEOUT = 10
+
+
+class Connection:
+    """The packages build the same URL and headers anew for each call, which is half the CPU time of a request."""
+
+    def __init__(self, http: httpx2.AsyncClient, url: str, headers: Mapping[str, object]) -> None:
+        self.http = http
+        self._url = httpx2.URL(url)
+        self._headers = httpx2.Headers(
+            {
+                name: value
+                for name, value in headers.items()
+                if isinstance(value, str) and not name.lower().startswith("x-stainless")
+            }
+        )
+        self._extensions = {"timeout": {"connect": CONNECT_TIMEOUT}}
+
+    async def post(self, body: Mapping[str, Any], timeout: float) -> httpx2.Response:
+        content = json.dumps(body, default=dict).encode()
+        request = httpx2.Request("POST", self._url, headers=self._headers, content=content, extensions=self._extensions)
+        try:
+            async with asyncio.timeout(timeout):
+                # A redirect could carry the key to another host.
+                return await self.http.send(request, follow_redirects=False)
+        except TimeoutError:
+            reason = f"no reply within {timeout:g} s (the model option timeout allows more)"
+            raise PassingError(reason, maybe_billed=True) from None
+        except Exception as error:
+            # The aiohttp transport lets some of aiohttp's own errors through, such as a garbled response.
+            if not isinstance(error, httpx2.HTTPError | OSError) and not type(error).__module__.startswith("aiohttp"):
+                raise
+            cause = type(error.__cause__ or error).__name__
+            raise PassingError(f"the connection to {self._url.netloc.decode()} failed ({cause})") from None
+
+
+def parse_body(response: httpx2.Response) -> Any:
+    """The JSON in a response, or else its text."""
+    try:
+        return json.loads(response.content)
+    except ValueError:
+        return response.text
+
+
+def without_ambient_headers(endpoint: Endpoint, variable: str, omit: object, *names: str) -> dict[str, Any]:
+    """Overrides that keep the headers which a package reads from `variable` away from a model's own server."""
+    if endpoint.is_usual:
+        return {}
+    ambient = [line.partition(":")[0].strip() for line in os.environ.get(variable, "").splitlines() if ":" in line]
+    bearer = f"Bearer {endpoint.key()}"
+    return {name: bearer if name.lower() == "authorization" else omit for name in (*names, *ambient)}

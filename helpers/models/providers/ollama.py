@@ -1,0 +1,195 @@
+"""`ollama:NAME`: a model on an Ollama server, asked so that it can never cut a prompt in silence."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from difflib import get_close_matches
+from typing import Any, ClassVar, NamedTuple
+from urllib.parse import urlsplit
+
+import httpx2
+
+from helpers.core.errors import InputError
+from helpers.models.base import Reply, Request, ServiceError
+from helpers.models.connection import CONNECT_TIMEOUT, Connection
+from helpers.models.endpoint import Endpoint, choose_endpoint
+from helpers.models.faults import Fault
+from helpers.models.options import ModelOptions
+from helpers.models.service import THINKING_TOKENS, ServiceModel, as_text, sampling, seed_of, token_count
+
+OLDEST_VERSION = (0, 12, 6)  # the first that can be told not to truncate or shift
+CONTEXT_TOKENS = 8192
+THINKING_CONTEXT_TOKENS = 32_768
+
+
+class Installed(NamedTuple):
+    """The model as this server has it, and the settings that follow from that."""
+
+    digest: str
+    num_ctx: int
+    think: bool | str
+
+
+class OllamaModel(ServiceModel):
+    concurrency = 2  # a server answers one at a time by default; the second keeps it busy
+    schema_field = "format"
+    refusals: ClassVar[Mapping[str, str]] = {"format": r"\bformat\b|json schema|structured.output"}
+
+    def __init__(self, spec: str, options: ModelOptions, endpoint: Endpoint) -> None:
+        super().__init__(spec, options, endpoint)
+        name = options.model or self.name
+        self.model = name if ":" in name.rpartition("/")[2] else f"{name}:latest"
+        self._installed: Installed | None = None
+
+    @property
+    def timeout(self) -> float:
+        return self.options.timeout or 900  # time in the server's queue counts, and a CPU is slow
+
+    def check(self) -> None:
+        self._inspect()
+
+    def identity(self) -> dict[str, Any]:
+        installed = self._inspect()
+        return {
+            "provider": "ollama",
+            "endpoint": self.endpoint.url,
+            "model": self.model,
+            **installed._asdict(),
+            "temperature": "default",
+            **sampling(self.options),
+            "seed": "by prompt and trial",
+            "num_predict": self.describe_cap(),
+            "format": None if self.options.structured is False else "json_schema",
+            **({"extra_body": self.options.extra_body} if self.options.extra_body else {}),
+        }
+
+    def missing_model_fix(self) -> str:
+        return f"Run: ollama pull {self.options.model or self.name}"
+
+    def connect(self) -> Connection:
+        if self._installed is None:
+            self._inspect()
+        http = httpx2.AsyncClient(limits=httpx2.Limits(max_connections=None))
+        return Connection(http, f"{self.endpoint.url}/api/chat", {"Content-Type": "application/json", **self._auth()})
+
+    def body(self, request: Request, cap: int) -> dict[str, Any]:
+        installed = self._installed or self._inspect()
+        extra = dict(self.options.extra_body or {})
+        options = {**sampling(self.options), "seed": seed_of(request), **extra.pop("options", {})}
+        return {
+            **extra,
+            "model": self.model,
+            "messages": [{"role": role, "content": content} for role, content in request.messages],
+            "stream": False,
+            "truncate": False,
+            "shift": False,
+            "think": installed.think,
+            "options": {**options, "num_ctx": installed.num_ctx, "num_predict": cap},
+            **({"format": request.schema} if self.wants_schema(request) else {}),
+        }
+
+    def read_reply(self, body: Any) -> Reply:
+        message, done, why = body["message"], body.get("done"), body.get("done_reason")
+        if why in ("load", "unload"):
+            raise LookupError("the model was not asked")
+        is_whole = done and why == "stop"
+        return Reply(
+            "complete" if is_whole else "truncated",
+            as_text(message["content"]),
+            "" if is_whole else f"done_reason was {why}" if done else "Ollama gave up on a reply that repeated itself",
+            token_count(body.get("prompt_eval_count")),
+            token_count(body.get("eval_count")),
+            served_by=as_text(body.get("model")),
+            thinking=as_text(message.get("thinking")),
+        )
+
+    def read_fault(self, fault: Fault, left_out: tuple[str, ...] = (), wait: float | None = None) -> Reply:
+        if fault.mentions(r"requires more system memory|unable to load model"):
+            raise self.stop(fault, "can't load the model", "Choose a smaller one, or lower the model option num_ctx.")
+        reply = super().read_fault(fault, left_out, wait)
+        if reply.status == "too_long":
+            return replace(reply, reason=f"{reply.reason} (the model option num_ctx gives more room)")
+        return reply
+
+    def _auth(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.endpoint.key()}"} if self.endpoint.key_variable else {}
+
+    def _inspect(self) -> Installed:
+        import httpx
+        import ollama
+
+        url = self.endpoint.url
+        # Given no such header, the package sends OLLAMA_API_KEY to any host.
+        withheld = {"Authorization": "Bearer none"} if os.environ.get("OLLAMA_API_KEY") else {}
+        headers, timeout = self._auth() or withheld, httpx.Timeout(30, connect=CONNECT_TIMEOUT)
+        try:
+            answer = httpx.get(f"{url}/api/version", headers=headers, timeout=timeout).raise_for_status()
+            self._check_version(str(answer.json()["version"]))
+            with ollama.Client(url, headers=headers, timeout=timeout) as client:
+                digest = self._find({entry.model or "": entry.digest or "" for entry in client.list().models})
+                shown = client.show(self.model)
+        except (ConnectionError, httpx.TransportError):
+            raise ServiceError(
+                f"No Ollama answers at {url}. Start it with `ollama serve`, or set OLLAMA_HOST to where it runs."
+            ) from None
+        except (httpx.HTTPError, ollama.ResponseError, ValueError, LookupError, TypeError) as error:
+            detail = self.endpoint.redact(str(error)).partition("\n")[0][:200]
+            raise ServiceError(f"{url} does not answer as Ollama does ({detail}). Check OLLAMA_HOST.") from None
+        details = shown.modelinfo or {}
+        family = details.get("general.architecture")
+        think = self._choose_thinking("thinking" in (shown.capabilities or []), needs_level=family == "gptoss")
+        self.reasons, self.thinking_tokens = bool(think), THINKING_TOKENS if think else 0
+        wanted = self.options.num_ctx or (THINKING_CONTEXT_TOKENS if think else CONTEXT_TOKENS)
+        self._installed = Installed(digest, min(wanted, details.get(f"{family}.context_length") or wanted), think)
+        return self._installed
+
+    def _check_version(self, version: str) -> None:
+        numbers = tuple(int(number) for number in re.findall(r"\d+", version)[:3])
+        if any(numbers) and numbers < OLDEST_VERSION:  # a build from source calls itself 0.0.0
+            raise ServiceError(
+                f"Ollama {version} at {self.endpoint.url} would cut long prompts without a word. "
+                f"Upgrade it to {'.'.join(map(str, OLDEST_VERSION))} or later."
+            )
+
+    def _find(self, digests: dict[str, str]) -> str:
+        for name, digest in digests.items():
+            if name.lower() == self.model.lower():
+                return digest
+        nearest = "".join(f"It has {name}. " for name in get_close_matches(self.model, digests, n=1))
+        raise ServiceError(f"Ollama at {self.endpoint.url} lacks {self.model}. {nearest}{self.missing_model_fix()}")
+
+    def _choose_thinking(self, can_think: bool, *, needs_level: bool) -> bool | str:
+        think = self.options.think
+        if think and not can_think:
+            raise InputError(f"{self.spec} can't think. Leave out the model option think.")
+        if needs_level and think is False:
+            raise InputError(f"{self.spec} can't stop thinking. Set the model option think to low, medium or high.")
+        if needs_level and not isinstance(think, str):
+            return "medium"
+        return can_think if think is None else think
+
+
+def parse_host(text: str) -> str:
+    """The URL that Ollama's own programs take this value of OLLAMA_HOST to mean."""
+    text = text.strip().strip("\"'")
+    scheme, separator, rest = text.partition("://")
+    default_port = {"http": 80, "https": 443}.get(scheme) if separator else 11434
+    if not separator:
+        is_bare_ipv6 = text.count(":") > 1 and "[" not in text
+        scheme, rest = "http", f"[{text}]" if is_bare_ipv6 else text
+    try:
+        parts = urlsplit(f"{scheme}://{rest}")
+        host, port = parts.hostname or "127.0.0.1", parts.port or default_port
+        if default_port is None or re.search(r"[\s@?#]", rest):
+            raise ValueError
+    except ValueError:
+        raise InputError("OLLAMA_HOST must be HOST, HOST:PORT or an http(s) address, with no password.") from None
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)  # fit to listen on, but not to connect to
+    return f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}{parts.path.rstrip('/')}"
+
+
+def load(spec: str, options: ModelOptions) -> OllamaModel:
+    usual_key = "OLLAMA_API_KEY" if os.environ.get("OLLAMA_API_KEY") else None
+    endpoint = choose_endpoint(options, parse_host(os.environ.get("OLLAMA_HOST", "")), usual_key)
+    return OllamaModel(spec, options, endpoint)

@@ -1,0 +1,45 @@
+"""The workbench's models.toml: one table of options for each model, or for each provider."""
+
+import codecs
+import tomllib
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from helpers.core.errors import InputError, unknown
+from helpers.core.workbench import workbench_root
+from helpers.models.options import checked_options
+
+SETTINGS_FILE = "models.toml"
+_EXAMPLE = 'Head each table with a model spec in quotes, such as ["ollama:llama3.2:3b"].'
+
+
+def saved_options(spec: str, providers: Collection[str]) -> dict[str, Any]:
+    """What the file says of `spec`, over what it says of its provider. A mistake in any table stops the run."""
+    path = workbench_root() / SETTINGS_FILE
+    if not path.exists():
+        return {}
+    tables = {}
+    for name, table in _read(path).items():
+        if not isinstance(table, dict):
+            raise InputError(f"{path}: {name} stands outside any table. {_EXAMPLE}")
+        try:
+            if (provider := name.partition(":")[0]) not in providers:
+                raise InputError(f"{unknown('model provider', provider, providers)} {_EXAMPLE}")
+            tables[name] = checked_options(table)
+        except InputError as error:
+            raise InputError(f'{path}, table "{name}": {error}') from None
+    return tables.get(spec.partition(":")[0], {}) | tables.get(spec, {})
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        raw = path.read_bytes()
+        wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell writes it
+        return tomllib.loads(raw.decode("utf-16" if wide else "utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Could not read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}. {_EXAMPLE}") from None
