@@ -19,7 +19,10 @@ def apply_rules(masked: Iterable[pd.DataFrame]) -> pd.DataFrame:
 
 
 def baseline_table(verdicts: pd.DataFrame) -> pd.DataFrame:
-    """Each rule's accuracy table. In each mode, `strongest` marks the rule with the best mean over the rates."""
+    """Each rule's accuracy table, from `apply_rules` and a `cluster` column.
+
+    In each mode, `strongest` marks the rule with the best mean over the rates.
+    """
     with_context = verdicts.groupby("mode").has_context.transform("any")
     tables = [
         # With no context to match, `overlap` would be a coin toss.
@@ -43,7 +46,7 @@ def strongest_answers(verdicts: pd.DataFrame, baselines: pd.DataFrame) -> pd.Dat
 
 
 def as_answers(verdicts: pd.DataFrame, rule: str) -> pd.DataFrame:
-    return verdicts.filter([*MASK, "cluster"]).assign(model=PREFIX + rule, outcome="answered", correct=verdicts[rule])
+    return verdicts[[*MASK, "cluster"]].assign(model=PREFIX + rule, outcome="answered", correct=verdicts[rule])
 
 
 def _apply_rules(masked: pd.DataFrame) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from helpers.analysis.accuracy import POINT, cluster_numbers, in_mode_order, scores
+from helpers.analysis.baselines import PREFIX
 from helpers.analysis.intervals import LEVEL, Difference, holm, paired_difference
 
 _AGAINST = [f"against_{name}" for name in POINT]
@@ -92,11 +93,11 @@ def _against_baselines(answers: pd.DataFrame, baselines: pd.DataFrame) -> pd.Dat
     pairs = [
         ("baseline", point, point._replace(model=rules[point.mode]))
         for point in _points(answers)
-        if point.mode in rules and not point.model.startswith("baseline:")
+        if point.mode in rules and not point.model.startswith(PREFIX)
     ]
-    columns = [name for name in baselines if name in answers]
-    both = pd.concat([answers.loc[~answers.model.str.startswith("baseline:"), columns], baselines[columns]])
-    return _compare(both.reset_index(drop=True), pairs)
+    models = answers.filter(baselines.columns).assign(cluster=cluster_numbers(answers))
+    models = models[~models.model.str.startswith(PREFIX)]
+    return _compare(pd.concat([models, baselines.drop(columns="cluster")], ignore_index=True), pairs)
 
 
 def _compare(answers: pd.DataFrame, pairs: list[tuple[str, Point, Point]]) -> pd.DataFrame:

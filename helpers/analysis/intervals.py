@@ -15,8 +15,6 @@ from scipy.special import stdtr, stdtrit  # scipy.stats takes a second to import
 LEVEL = 0.95
 Bounds = tuple[float, float] | None
 _TAIL = (1 - LEVEL) / 2
-# How much the worst case, in which all values of a cluster are right or wrong together, weighs against the data.
-_WORST_CASE_WEIGHT = 0.25
 
 
 class Estimate(NamedTuple):
@@ -60,9 +58,7 @@ def mean_interval(values: ArrayLike, clusters: ArrayLike | None = None, *, bound
     if not -1e-9 <= share <= 1 + 1e-9:
         raise ValueError(f"A mean of {spread.mean} lies outside {bounds}. Pass its own bounds, or bounds=None.")
     share = min(max(share, 0.0), 1.0)
-    observed = (spread.values * spread.se / span) ** 2 + _WORST_CASE_WEIGHT * spread.mean_cluster_size
-    design_effect = observed / (spread.values * share * (1 - share) + _WORST_CASE_WEIGHT)
-    low, high = _wilson(share, spread.values / design_effect, t)
+    low, high = _wilson(share, _effective_size(spread, share, spread.se / span), t)
     return Estimate(spread.mean, spread.se, floor + span * low, floor + span * high)
 
 
@@ -80,6 +76,14 @@ def paired_difference(
     unseen = span * (1 - (1 - LEVEL) ** (1 / spread.values))
     test = _t_test(spread.mean, max(spread.se, unseen / stdtrit(spread.freedom, 1 - _TAIL)), spread.freedom)
     return test._replace(se=spread.se, low=max(test.low, -span), high=min(test.high, span))
+
+
+def independent_difference(first: Estimate | Difference, second: Estimate | Difference) -> Estimate:
+    """`first - second` for estimates from separate questions, by adding their margins in squares (Newcombe's way)."""
+    value = first.value - second.value
+    below = np.hypot(first.value - first.low, second.high - second.value)
+    above = np.hypot(first.high - first.value, second.value - second.low)
+    return Estimate(value, float(np.hypot(first.se, second.se)), value - float(below), value + float(above))
 
 
 def cluster_bootstrap(
@@ -139,6 +143,17 @@ def _degrees_of_freedom(weights: np.ndarray) -> float:
     """Bell and McCaffrey's, in closed form for a mean: one less than the clusters, or fewer if their sizes differ."""
     odds = weights**2 / (1 - weights)
     return float(1 / (weights @ weights + odds.sum() ** 2 - odds @ odds))
+
+
+def _effective_size(spread: _Spread, share: float, se: float) -> float:
+    """p(1-p)/se², drawn towards the worst case: that a cluster's values are all right or wrong together.
+
+    The pull is slight, but strongest near 0% and 100%, where the data say least and the ratio becomes 0/0.
+    """
+    variance = share * (1 - share)
+    pull = (1 - 3 * variance) / 4
+    design_effect = ((spread.values * se) ** 2 + pull * spread.mean_cluster_size) / (spread.values * variance + pull)
+    return spread.values / design_effect
 
 
 def _wilson(share: float, size: float, t: float) -> tuple[float, float]:

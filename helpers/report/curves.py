@@ -1,14 +1,17 @@
 """Accuracy tables as curves to draw."""
 
 import re
+from typing import Any
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from helpers.analysis.published import METHODS_DIFFER, published_accuracy
 from helpers.report.results import Results
-from helpers.report.style import GREY, Curve, Look
+from helpers.report.style import GREY, Curve, Look, draw_curves, panel_height, panels
 
 PUBLISHED_NOTE = f"Faint lines are the published study's. Its method differs from ours: see {METHODS_DIFFER}."
+_ROLE_NOTES = {"control": "Dash-dotted: the strongest of three rules that need no model.", "reference": PUBLISHED_NOTE}
 
 
 def result_curve(label: str, points: pd.DataFrame, look: Look, x: str = "rate") -> Curve:
@@ -52,6 +55,32 @@ def interval_note(results: Results) -> str:
     count = f"{most:,}" if least == most else f"{least:,} to {most:,}"
     unit = "question" if results.clusters == questions else f"shared passage ({results.clusters:,} clusters)"
     return f"Bands are 95% Wilson intervals on {count} questions, clustered by {unit}."
+
+
+def curve_figure(drawn: dict[str, list[Curve]], *, title: str, notes: list[str], **axis_settings: Any) -> Figure:
+    """A panel for each mode in `drawn`. The caption explains whichever kinds of line appear."""
+    roles = {curve.role for panel in drawn.values() for curve in panel}
+    figure, axes = panels(
+        [f"{mode} mode" for mode in drawn],
+        title=title,
+        caption=" ".join([*notes, *(note for role, note in _ROLE_NOTES.items() if role in roles)]),
+        size=(5.0 if len(drawn) == 1 else 3.9, panel_height(max(map(len, drawn.values())))),
+    )
+    for ax, panel in zip(axes, drawn.values(), strict=True):
+        draw_curves(ax, panel, **axis_settings)
+    return figure
+
+
+def results_figure(results: Results, drawn: dict[str, list[Curve]], heading: str = "", **axis_settings: Any) -> Figure:
+    """`curve_figure` with one case's title, chance line and note on the intervals."""
+    return curve_figure(
+        drawn,
+        title=results.marked(heading or results.title),
+        notes=[interval_note(results)],
+        ylabel=accuracy_label(results),
+        chance=results.chance,
+        **axis_settings,
+    )
 
 
 def accuracy_label(results: Results) -> str:

@@ -66,10 +66,12 @@ def percent(share: float) -> str:
     return "–" if pd.isna(share) else f"{share:.1%}"
 
 
-def with_interval(value: float, low: float, high: float, *, scale: float = 100, signed: bool = False) -> str:
+def with_interval(
+    value: float, low: float, high: float, *, scale: float = 100, signed: bool = False, unit: str = ""
+) -> str:
     """Such as "82.0 (69.2 to 90.2)". With `scale=1` it has two decimals."""
     if pd.isna(value):
         return "–"
     form = f"{'+' if signed else ''}z.{2 if scale == 1 else 1}f"
     interval = "" if pd.isna(low) else f" ({low * scale:{form}} to {high * scale:{form}})"
-    return f"{value * scale:{form}}{interval}"
+    return f"{value * scale:{form}}{unit}{interval}"

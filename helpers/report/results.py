@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from helpers.analysis import baselines
-from helpers.analysis.accuracy import POINT, accuracy_table, chance_level, cluster_numbers, in_mode_order
+from helpers.analysis.accuracy import POINT, accuracy_table, chance_level, cluster_numbers, in_mode_order, scores
 from helpers.analysis.comparisons import comparison_table
 from helpers.analysis.summary import summary_table
 from helpers.core.errors import InputError
@@ -64,23 +64,45 @@ class Results:
             self._tables[name] = table[table.question_id.isin(self.answers.question_id.unique())]
         return self._tables[name]
 
-    def parts(self, name: str, only: list[str]) -> Iterator[pd.DataFrame]:
-        """These columns of "masked" or "answers", a few megabytes at a time."""
+    def parts(self, name: str, only: list[str], rows: np.ndarray) -> Iterator[pd.DataFrame]:
+        """These columns of "masked" or "answers", a few megabytes at a time, where the booleans `rows` are true."""
         table = TABLES[name]
         path = self.folder / table.file
-        table.read(self.folder, only=["trial"])  # names the fault of a file that is broken or lacks a column
+        left = rows[: np.flatnonzero(rows).max(initial=0) + 1]
         for cells in _read_cells(path, only):
-            yield _from_cells(cells, {**table.required, **table.optional}, path)
+            wanted = np.flatnonzero(left[: len(cells)])
+            yield _from_cells(cells.iloc[wanted].reset_index(drop=True), {**table.required, **table.optional}, path)
+            if not len(left := left[len(cells) :]):
+                return
+
+    def masked_rows(self, answers: pd.DataFrame) -> np.ndarray:
+        """For each row of step 4, whether it lies behind one of these answers."""
+        return self._mask_keys.isin(pd.MultiIndex.from_frame(answers[baselines.MASK]))
+
+    @cached_property
+    def _mask_keys(self) -> pd.MultiIndex:
+        return pd.MultiIndex.from_frame(TABLES["masked"].read(self.folder, only=baselines.MASK))
+
+    @cached_property
+    def verdicts(self) -> pd.Series:
+        """Each row's outcome, with "answered" split into "right" and "wrong"."""
+        outcomes = self.answers.outcome
+        return outcomes.mask(outcomes == "answered", "wrong").mask(scores(self.answers) == 1, "right")
+
+    @cached_property
+    def question_order(self) -> pd.Index:
+        """The ids from the easiest question to the hardest, which is how the page numbers them."""
+        ease = scores(self.answers).groupby(self.answers.question_id, sort=False).mean()
+        return ease.sort_values(ascending=False, kind="stable").index
 
     @cached_property
     def masks(self) -> pd.DataFrame | None:
         """The masks that some model was asked about, with whether each baseline's rule is right."""
-        if self.is_calculation or not self.has("masked"):
+        if self.chance is None or not self.has("masked"):
             return None
-        asked = self.answers.filter([*baselines.MASK, "cluster"]).drop_duplicates(baselines.MASK)
-        verdicts = baselines.apply_rules(self.parts("masked", baselines.MASK_COLUMNS))
-        masks = verdicts.merge(asked.astype({"rate": float, "trial": float}), on=baselines.MASK)
-        return None if masks.empty else masks
+        verdicts = baselines.apply_rules(self.parts("masked", baselines.MASK_COLUMNS, self.masked_rows(self.answers)))
+        clusters = pd.Series(cluster_numbers(self.answers)).groupby(self.answers.question_id).first()
+        return None if verdicts.empty else verdicts.assign(cluster=verdicts.question_id.map(clusters))
 
     @cached_property
     def baselines(self) -> pd.DataFrame | None:

@@ -7,7 +7,7 @@ import io
 import math
 import textwrap
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -15,6 +15,7 @@ from typing import Any, Literal, NamedTuple
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from numpy.typing import ArrayLike
@@ -25,10 +26,12 @@ from helpers.core.files import whole_file
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = "os^DvPX*"
 GREY = "#6B6B6B"
+RATE_LABEL = "Masking rate (% of maskable lemmas)"
 _LABEL_POINTS = 9
 _LABEL_CHARACTERS = 26
 _LINES: dict[str, dict[str, Any]] = {
     "result": {"linewidth": 1.9, "zorder": 4},
+    "variant": {"linewidth": 1.6, "linestyle": (0, (4, 1.5)), "markerfacecolor": "white", "zorder": 5},
     "control": {"linewidth": 1.3, "linestyle": "-.", "zorder": 3},
     "reference": {"linewidth": 1.3, "alpha": 0.45, "zorder": 2},
 }
@@ -41,7 +44,7 @@ class Look(NamedTuple):
 
 @dataclass(frozen=True)
 class Curve:
-    """A line with its interval band. A control (a baseline) is dash-dotted, and a reference (published) is faint."""
+    """A line with its interval band. A variant is dashed, a control dash-dotted and a reference faint."""
 
     label: str
     x: ArrayLike
@@ -49,7 +52,7 @@ class Curve:
     low: ArrayLike | None = None
     high: ArrayLike | None = None
     look: Look = Look(PALETTE[0], MARKERS[0])  # noqa: RUF009 (a tuple)
-    role: Literal["result", "control", "reference"] = "result"
+    role: Literal["result", "variant", "control", "reference"] = "result"
 
 
 class _Label(NamedTuple):
@@ -102,23 +105,33 @@ def draw_curves(
     ax: Axes,
     curves: Sequence[Curve],
     *,
-    xlabel: str = "Masking rate (% of maskable lemmas)",
+    xlabel: str = RATE_LABEL,
     ylabel: str = "Correct (% of answers)",
-    chance: float | None = None,
+    chance: float | Mapping[str, float] | None = None,
     percent: bool = True,
 ) -> None:
-    """Draw curves against x from 0 to 100, labelled at the right. With `percent`, y holds shares from 0 to 1."""
+    """Draw curves against x from 0 to 100, labelled at the right. With `percent`, y holds shares from 0 to 1.
+
+    Where the curves have different chance levels, give them by name.
+    """
     scale = 100 if percent else 1
     labels = [label for curve in curves if (label := _draw_curve(ax, curve, scale))]
-    if chance is not None:
-        ax.axhline(chance * scale, color=GREY, linestyle="--", linewidth=1, zorder=1)
-        labels.append(_Label(f"chance ({chance:.0%})", 102, chance * scale, GREY))
+    for name, level in (chance if isinstance(chance, Mapping) else {"chance": chance}).items():
+        if level is not None:
+            ax.axhline(level * scale, color=GREY, linestyle="--", linewidth=1, zorder=1)
+            labels.append(_Label(f"{name} ({level:.0%})", 102, level * scale, GREY))
     ax.set(xlim=(-2, 102), xlabel=xlabel, ylabel=ylabel)
     if percent:
         ax.set_ylim(-2, 102)
     ax.grid(axis="y", color="#EBEBEB", linewidth=0.8)
     ax.set_axisbelow(True)
     _place_labels(ax, labels)
+
+
+def label_rates(axis: Axis, rates: Sequence[float], *, most: int) -> None:
+    """Name at most this many of the rates that stand at 0, 1, 2, ... along an axis."""
+    places = range(0, len(rates), max(1, math.ceil((len(rates) - 1) / (most - 1))))
+    axis.set_ticks(places, [f"{rates[place]:g}" for place in places])
 
 
 def panel_height(curves: int) -> float:

@@ -1,10 +1,12 @@
 """The accuracy table for people: in the terminal, on the page, and as Markdown and LaTeX."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from helpers.analysis.summary import NOT_REACHED
 from helpers.report.page import with_interval
 from helpers.report.results import Results
 
@@ -23,6 +25,38 @@ def readable_accuracy(accuracy: pd.DataFrame) -> pd.DataFrame:
     counts = ["questions", "answers", *(name for name in ("invalid", "skipped", "failed") if accuracy[name].any())]
     table = accuracy[["model", "mode", "rate", *counts]].rename(columns=str.capitalize)
     return table.assign(Rate=accuracy.rate.map("{:g}".format), **{"Correct, % (95% interval)": scores_text(accuracy)})
+
+
+def readable_summary(summary: pd.DataFrame) -> pd.DataFrame:
+    """summary.csv with percentages."""
+    lines = list(summary.itertuples())
+    table = summary.filter(["case", "model", "mode"]).rename(columns=str.capitalize)
+    table["Area under the curve, %"] = [with_interval(row.auc, row.auc_low, row.auc_high) for row in lines]
+    table["Kept at rate 100, %"] = [with_interval(row.kept, row.kept_low, row.kept_high) for row in lines]
+    table["Half lost at rate"] = [half_rate_text(row) for row in lines]
+    return table.assign(Note=summary.note) if (summary.note != "").any() else table
+
+
+def summary_cells(summary: pd.DataFrame) -> pd.DataFrame:
+    """The summary as its CSV file has it, with words in place of infinity."""
+    halves = summary.filter(like="half_rate").map(lambda rate: _rate_text(rate, ".2f"), na_action="ignore")
+    return summary.assign(**halves)
+
+
+def half_rate_text(line: Any) -> str:
+    if np.isnan(line.half_rate):
+        return "–"
+    value, low, high = (_rate_text(rate, ".0f") for rate in (line.half_rate, line.half_rate_low, line.half_rate_high))
+    return f"{value} ({low} to {high})" if np.isfinite(line.half_rate_low) else value
+
+
+def change_text(test: Any) -> str:
+    """A row of comparisons.csv as "-12.0 (-20.1 to -3.9)"."""
+    return with_interval(test.difference, test.low, test.high, signed=True)
+
+
+def change_in_words(test: Any) -> str:
+    return with_interval(test.difference, test.low, test.high, signed=True, unit=" points")
 
 
 def terminal_table(results: Results) -> str:
@@ -64,6 +98,10 @@ def latex_table(table: pd.DataFrame, caption: str) -> str:
     ]
     head = [rf"\caption{{{escape(caption)}}} \\", r"\toprule", header, r"\midrule", r"\endhead"]
     return "\n".join([*opening, *head, *rows, r"\bottomrule", r"\end{longtable}", ""])
+
+
+def _rate_text(rate: float, form: str) -> str:
+    return NOT_REACHED if np.isinf(rate) else format(rate, form)
 
 
 def _beside(points: pd.DataFrame, results: Results) -> pd.DataFrame:

@@ -1,13 +1,11 @@
 """The curves: against the masking rate, and against the share of words that is really hidden."""
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from helpers.analysis.accuracy import POINT
 from helpers.report import curves
 from helpers.report.results import Results
 from helpers.report.section import Plot, Section, Table
-from helpers.report.style import Curve, draw_curves, panel_height, panels
 from helpers.report.tables import latex_table, markdown_table, readable_accuracy
 
 ORDER = 10
@@ -45,7 +43,7 @@ def _against_rate(results: Results) -> Plot:
         ]
         for mode in results.modes
     }
-    figure = _figure(results, drawn, "Masking rate (% of maskable lemmas)")
+    figure = curves.results_figure(results, drawn)
     return Plot("accuracy", figure, "Accuracy against masking rate", ("png", "pdf"))
 
 
@@ -56,7 +54,9 @@ def _against_hidden_share(results: Results, hidden: pd.DataFrame) -> Plot:
         rule = curves.strongest_baseline(results, mode).join(shares.groupby("rate").hidden.mean(), on="rate")
         models = curves.model_curves(results, results.accuracy.merge(shares, on=POINT), "hidden")
         drawn[mode] = [*models, *curves.baseline_curves(rule, "hidden")]
-    figure = _figure(results, drawn, "Really hidden (% of running words)")
+    figure = curves.results_figure(
+        results, drawn, "Against the share really hidden", xlabel="Really hidden (% of running words)"
+    )
     return Plot("figures/hidden_share", figure, "Accuracy against the share of words really hidden")
 
 
@@ -70,19 +70,3 @@ def _hidden_shares(results: Results) -> pd.DataFrame | None:
     else:
         return None
     return shares.assign(hidden=shares.hidden_share * 100)
-
-
-def _figure(results: Results, drawn: dict[str, list[Curve]], xlabel: str) -> Figure:
-    roles = {curve.role for panel in drawn.values() for curve in panel}
-    notes = [curves.interval_note(results)]
-    notes += ["Dash-dotted: the strongest of three rules that need no model."] * ("control" in roles)
-    notes += [curves.PUBLISHED_NOTE] * ("reference" in roles)
-    figure, axes = panels(
-        [f"{mode} mode" for mode in drawn],
-        title=results.marked(results.title),
-        caption=" ".join(notes),
-        size=(5.0 if len(drawn) == 1 else 3.9, panel_height(max(map(len, drawn.values())))),
-    )
-    for ax, panel in zip(axes, drawn.values(), strict=True):
-        draw_curves(ax, panel, xlabel=xlabel, ylabel=curves.accuracy_label(results), chance=results.chance)
-    return figure

@@ -1,0 +1,29 @@
+"""The filterable view of single questions."""
+
+from markupsafe import Markup
+
+from helpers.report.page import render
+from helpers.report.results import Results
+from helpers.report.rows import PackedRows, pack_rows
+from helpers.report.section import Section
+
+ORDER = 100
+
+
+def build(results: Results) -> Section:
+    packed = pack_rows(results)
+    # The template escapes all that it is given.
+    html = Markup(render("questions.html", packed=packed))
+    return Section(title="Single questions", text=_left_out(results, packed), html=html)
+
+
+def _left_out(results: Results, packed: PackedRows) -> list[str]:
+    total = len(results.answers)
+    if packed.rows_with_reply == total:
+        return []
+    rows = "all" if packed.rows == total else f"{packed.rows:,} of the"
+    return [
+        f"Some text is left out, to keep this page under 20 MB. It holds {rows} {total:,} rows with their prompts, "
+        f"and the replies of {packed.rows_with_reply:,}, the first trials first. Every figure above uses all the rows. "
+        "`step5_answers.csv` has every reply, and `unmask prompt` shows any prompt."
+    ]

@@ -1,0 +1,76 @@
+"""What would count as evidence that a model recalls its answers, and what this run has of it."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from helpers.analysis.accuracy import CLOSED_BOOK, chance_level
+from helpers.analysis.baselines import PREFIX
+from helpers.report.page import with_interval
+from helpers.report.results import Results
+from helpers.report.section import Section, Table
+from helpers.report.tables import change_in_words, change_text, scores_text
+
+ORDER = 40
+FALL_ALONE = "A fall alone is no evidence of recall: masking removes information as well as familiar words."
+
+
+def build(results: Results) -> Section:
+    name = results.case.name
+    closed = results.accuracy[
+        (results.accuracy["mode"] == CLOSED_BOOK) & ~results.accuracy.model.str.startswith(PREFIX)
+    ]
+    text = [
+        f"{FALL_ALONE} It takes a contrast in which only what the model could have known differs.",
+        "Known against fresh questions: run the same model on questions that it can't have seen, such as invented "
+        f"ones or news from after its training, then `unmask compare {name} OTHER`. A steeper fall on the known "
+        "questions points to recall, if the two sets are otherwise alike.",
+    ]
+    if len(closed):
+        text.append(
+            "With and without the context: closed-book has regular's masks and no context. What it scores above "
+            "guessing, the model knew already or read from the options. If that goes as the rate rises, it hung on "
+            "the familiar words."
+        )
+    elif not results.is_calculation and (results.masks is None or results.masks.has_context.any()):
+        text.append(
+            "With and without the context: this run has no closed-book mode, which shows what the model knew "
+            f"already. Add it with `unmask run {name} --modes regular,closed-book`."
+        )
+    return Section(
+        title="Is it recall?",
+        findings=[*_closed_book_findings(results, closed), FALL_ALONE],
+        text=text,
+        tables=[_contrast(results, closed)] if len(closed) else [],
+    )
+
+
+def _closed_book_findings(results: Results, closed: pd.DataFrame) -> Iterator[str]:
+    tests = results.comparisons[results.comparisons["mode"] == CLOSED_BOOK]
+    for point in closed[(closed.rate == 0) & closed.low.notna()].itertuples():
+        own, asked = tests[tests.model == point.model], results.answers[results.answers.model == point.model]
+        chance = chance_level(asked[asked["mode"] == CLOSED_BOOK]) or 0
+        score = with_interval(point.accuracy, point.low, point.high, unit="%")
+        opening = f"Without the context and unmasked, {point.model} scores {score}"
+        rule = own[(own.kind == "baseline") & (own.rate == 0) & (own.low <= 0)]
+        if point.low <= chance:
+            yield f"{opening}, which is not clearly above chance: no sign that it knew the answers."
+        elif len(rule):
+            yield f"{opening}, which is not clearly above {rule.against_model.iloc[0]}: the options may give that away."
+        else:
+            changes = own[own.kind == "rate"].tail(1).itertuples()
+            change = "".join(f" By rate {test.rate:g} that changes by {change_in_words(test)}." for test in changes)
+            yield f"{opening}, above chance: it knew some answers already, or could read them from the options.{change}"
+
+
+def _contrast(results: Results, closed: pd.DataFrame) -> Table:
+    tests = results.comparisons
+    tests = tests[(tests.kind == "mode") & (tests["mode"] == CLOSED_BOOK) & (tests.against_mode == "regular")]
+    changes = {(test.model, test.rate): change_text(test) for test in tests.itertuples()}
+    rows = {
+        "Model": closed.model,
+        "Rate": closed.rate,
+        "Closed-book, % correct": scores_text(closed),
+        "Against regular, points": [changes.get((point.model, point.rate)) for point in closed.itertuples()],
+    }
+    return Table("Closed-book against regular, with 95% intervals", pd.DataFrame(rows), folded=len(closed) > 12)

@@ -1,0 +1,58 @@
+"""Cost and settings, from run.json."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from helpers.report.results import Results
+from helpers.report.section import Section, Table
+
+ORDER = 90
+_USAGE = {"requests": "Requests sent", "reused": "Reused", "input_tokens": "Tokens in", "output_tokens": "Tokens out"}
+
+
+def build(results: Results) -> Section | None:
+    record = results.record
+    users = dict(record.get("models", {}))
+    if (definer := record.get("definer") or {}).get("usage"):
+        users[f"{definer.get('spec')} (definer)"] = definer
+    models = {spec: {k: v for k, v in model.items() if k not in ("usage", "wording")} for spec, model in users.items()}
+    listings = {
+        "Settings": {**record.get("settings", {}), "questions": record.get("questions")},
+        "Models": models,
+        "The case": record.get("case", {}),
+        "Data, by SHA-256": record.get("data", {}),
+        "Versions": record.get("versions", {}),
+    }
+    tables = [_cost(users)] if users else []
+    for caption, values in listings.items():
+        if rows := list(_flatten(values)):
+            tables.append(Table(caption, pd.DataFrame(rows, columns=["Name", "Value"]), folded=caption != "Settings"))
+    return Section(title="Cost and settings", tables=tables) if tables else None
+
+
+def _cost(users: Mapping[str, Any]) -> Table:
+    rows = []
+    for spec, model in users.items():
+        usage = model.get("usage") or {}
+        counts = {heading: usage.get(name) for name, heading in _USAGE.items()}
+        money = {"Spent": _dollars(usage.get("cost")), "Cost of all its replies": _dollars(usage.get("replies_cost"))}
+        rows.append({"Model": spec, "Answers by": model.get("answers_by"), **counts, **money})
+    caption = "Each model's latest run. Reused replies were paid for earlier, and count only in the last column"
+    return Table(caption, pd.DataFrame(rows))
+
+
+def _dollars(cost: float | None) -> str:
+    return "unknown" if cost is None else f"${cost:,.{4 if 0 < cost < 1 else 2}f}"
+
+
+def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for name, value in values.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{name} / ")
+        elif isinstance(value, list):
+            yield from [(prefix + name, ", ".join(map(str, value)))] * bool(value)
+        elif value not in (None, ""):
+            yield prefix + name, value if isinstance(value, str) else json.dumps(value)

@@ -1,0 +1,65 @@
+"""The curves with and without the questions that a judge flagged in vetting.csv."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from helpers.analysis.accuracy import accuracy_table
+from helpers.core.formats import TableFormat
+from helpers.report import curves
+from helpers.report.results import Results
+from helpers.report.section import Plot, Section, Table
+
+ORDER = 50
+_VETTING = TableFormat("vetting.csv", {"question_id": "text", "flagged": "boolean"})
+_TITLE = "With and without flagged questions"
+_MOST_ROWS = 200
+
+
+def build(results: Results) -> Section | None:
+    if not (results.folder / _VETTING.file).is_file():
+        return None
+    asked = results.answers.question_id
+    verdicts = _read_verdicts(results.folder)
+    verdicts = verdicts[verdicts.question_id.isin(asked.unique()) & verdicts.flagged.notna()]
+    flagged = verdicts[verdicts.flagged.astype(bool)]
+    judges = " and ".join(filter(None, verdicts.judge.unique())) or "The judge"
+    finding = f"{judges} flagged {flagged.question_id.nunique():,} of {asked.nunique():,} questions as faulty."
+    if unrated := asked.nunique() - verdicts.question_id.nunique():
+        finding += f" {unrated:,} had no verdict, and count as not flagged."
+    sound = results.answers[~asked.isin(flagged.question_id)]
+    reasons = flagged[["question_id", "reasons"]].head(_MOST_ROWS).set_axis(["Question", "Reasons"], axis=1)
+    caption = "Flagged questions" + f" (the first {_MOST_ROWS})" * (len(flagged) > _MOST_ROWS)
+    tables = [Table(caption, reasons, folded=True)] if len(flagged) else []
+    if flagged.empty or sound.empty:
+        text = f"{finding} So there is no second curve to draw."
+        return Section(title=_TITLE, findings=[finding], text=[text], tables=tables)
+    without = accuracy_table(sound)
+    return Section(
+        title=_TITLE,
+        findings=[finding],
+        text=[f"{finding} The dashed curves rest on the other {sound.question_id.nunique():,}."],
+        plots=[_plot(results, without)],
+        tables=tables,
+        files={"accuracy_unflagged.csv": without},
+    )
+
+
+def _read_verdicts(folder: Path) -> pd.DataFrame:
+    table = _VETTING.read(folder)
+    return table.assign(**{name: "" for name in ("reasons", "judge") if name not in table})
+
+
+def _plot(results: Results, without: pd.DataFrame) -> Plot:
+    drawn = {
+        mode: [
+            *curves.model_curves(results, results.accuracy[results.accuracy["mode"] == mode]),
+            *(
+                replace(curve, label=f"{curve.label} without flagged", role="variant")
+                for curve in curves.model_curves(results, without[without["mode"] == mode])
+            ),
+        ]
+        for mode in results.modes
+    }
+    return Plot("figures/vetting", curves.results_figure(results, drawn, _TITLE), _TITLE)
