@@ -17,7 +17,7 @@ from helpers.core.workbench import cache_folder, load_dotenv, resource, user_pat
 
 _GITHUB = "https://raw.githubusercontent.com"
 _SECONDS_TO_CONNECT, _SECONDS_BETWEEN_BYTES = 3, 15
-_DOWNLOADS_AT_ONCE = 8
+DOWNLOADS_AT_ONCE = 8
 
 
 class NotUpstreamError(DownloadError):
@@ -56,7 +56,7 @@ def fetch_folder(folder: str) -> Path:
     first = min(wanted)
     _fetch_pinned(first, wanted[first])  # Alone, so that a dead network costs one timeout.
     missing = [name for name, pin in wanted.items() if not _local_path(name, pin.commit).is_file()]
-    with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as pool:
+    with ThreadPoolExecutor(DOWNLOADS_AT_ONCE) as pool:
         paths = pool.map(_fetch_pinned, wanted, wanted.values())
         list(progress(paths, label="Downloading", unit="files", total=len(wanted)) if missing else paths)
     return _local_path(prefix, wanted[first].commit)

@@ -31,6 +31,10 @@ class _Question:
 
 def question_table(records: Records, layout: Layout, *, answer_format: str) -> pd.DataFrame:
     """The columns of questions.csv, in the file's order."""
+    for record in records.rows:  # Before the slower work, so that a large file is refused early.
+        _check_length(
+            record, [record.get(layout.question), "" if layout.drops_last_line else record.get(layout.context)]
+        )
     questions = [_question(record, layout) for record in records.rows]
     golds = gold_numbers(
         [question.key for question in questions], answer_format, counting=_COUNTING[layout.known_format]
@@ -85,7 +89,9 @@ def _check_length(record: Record, parts: list[Any], slack: int = 1) -> None:
 
 
 def _options(record: Record, layout: Layout) -> list[str]:
-    if len(layout.options) == 1:
+    if isinstance(listed := record.get(layout.options[0]), list) and any(listed[MAX_OPTIONS:]):
+        options = listed
+    elif len(layout.options) == 1:
         options = _cell(record, layout.options[0], as_list)
     else:
         options = [_cell(record, column, as_text) for column in layout.options]

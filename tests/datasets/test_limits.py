@@ -56,6 +56,12 @@ def test_a_workbook_that_unpacks_to_too_much():
     refused("q.xlsx", "unpacks to at least 201.0 MB")
 
 
+def test_a_workbook_with_an_endless_row():
+    with zipfile.ZipFile("q.xlsx", "w", zipfile.ZIP_DEFLATED) as book:
+        book.writestr("xl/worksheets/sheet1.xml", "<row>" + "<c/>" * 10**6 + "</row>")
+    refused("q.xlsx", "more cells than a sheet has columns")
+
+
 def test_a_workbook_that_repeats_one_long_text():
     book = openpyxl.Workbook()
     book.active.append(["question", "answer"])
@@ -77,5 +83,5 @@ def test_parquet_that_repeats_one_long_text(as_list):
 
 
 def test_parquet_with_too_many_rows():
-    pq.write_table(pa.table({"question": np.zeros(1_000_001, dtype="int8")}), "q.parquet")
-    refused("q.parquet", "more than 1,000,000 rows")
+    pq.write_table(pa.table({"question": np.zeros(1_048_577, dtype="int8")}), "q.parquet")
+    refused("q.parquet", "more than 1,048,576 rows")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from helpers.core.errors import InputError
-from helpers.datasets.records.limits import MAX_ROW_CHARACTERS, MAX_ROWS, check_count, oversized_row
+from helpers.datasets.records.limits import MAX_ROW_CHARACTERS, MAX_ROWS, MAX_VALUES, check_count, oversized_row
 from helpers.datasets.records.rows import (
     HEADER_WITHIN_ROWS,
     Row,
@@ -70,8 +70,11 @@ class _QuoteError(InputError):
 
 
 def _read_through(path: Path, grid: Iterator[list[str]]) -> None:
-    for rows_below_header, _ in enumerate(grid):
-        check_count(path, rows_below_header, MAX_ROWS, "rows")
+    values = 0
+    for rows, cells in enumerate(grid):
+        values += len(cells)
+        check_count(path, rows, MAX_ROWS, "rows")
+        check_count(path, values, MAX_VALUES, "values")
 
 
 def _grid(path: Path, text: str, separator: str, first_row: int, **dialect: Any) -> Iterator[list[str]]:
@@ -90,7 +93,10 @@ def _grid(path: Path, text: str, separator: str, first_row: int, **dialect: Any)
 
 
 def _lines(path: Path, text: str, first: int) -> Iterator[str]:
-    for number, line in enumerate(re.finditer(r"[^\n]*\n|[^\n]+", text), start=first):
-        if line.end() - line.start() > MAX_ROW_CHARACTERS:
+    start, number = 0, first
+    while start < len(text):
+        end = text.find("\n", start) + 1 or len(text)
+        if end - start > MAX_ROW_CHARACTERS:
             raise oversized_row(path, number)
-        yield line[0]
+        yield text[start:end]
+        start, number = end, number + 1

@@ -71,7 +71,7 @@ def row_error(path: Path, number: int, cause: str) -> InputError:
 
 
 def is_blank(cell: object) -> bool:
-    return isinstance(cell, str) and not cell.strip()
+    return isinstance(cell, str) and (not cell or cell.isspace())
 
 
 def header_score(cells: Sequence[object], expected: set[str]) -> int:
@@ -102,7 +102,7 @@ def under_header(path: Path, grid: Iterable[Sequence[Any]], header_at: int) -> I
     """The rows of a grid below its header, each cell beside its column's name."""
     header: list[str] = []
     for index, cells in enumerate(grid):
-        if index < header_at:
+        if index < header_at or not any(cells):
             continue
         if index == header_at:
             header = [cell if isinstance(cell, str) else "" for cell in cells]

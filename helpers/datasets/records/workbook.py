@@ -12,7 +12,7 @@ from typing import Any
 
 from helpers.core.errors import InputError
 from helpers.datasets.records.cell_formats import shown
-from helpers.datasets.records.limits import MAX_VALUES, check_count, check_size
+from helpers.datasets.records.limits import MAX_ROWS, MAX_VALUES, check_count, check_size
 from helpers.datasets.records.rows import (
     HEADER_WITHIN_ROWS,
     Row,
@@ -32,14 +32,24 @@ def workbook_rows(path: Path, expected: set[str]) -> Iterator[Row]:
     try:
         with ExitStack() as files:
             archive = files.enter_context(zipfile.ZipFile(path))
-            # zipfile never unpacks more than an entry declares.
-            check_size(path, sum(entry.file_size for entry in archive.infolist()))
+            _measure(path, archive)
             sheet, header_at = _find_sheet(path, _open(path, files, data_only=True), expected)
             xml = archive.read(sheet._worksheet_path)
             formulas = _open(path, files, data_only=False)[sheet.title] if _FORMULA.search(xml) else None
             yield from under_header(path, _fill_merged(_grid(path, sheet, formulas), xml), header_at)
     except _DAMAGE as error:
         raise InputError(f"{path} is not a readable XLSX workbook ({error}). Save it again as XLSX or CSV.") from None
+
+
+def _measure(path: Path, archive: zipfile.ZipFile) -> None:
+    """Refuse a workbook that is small only while it is packed. zipfile never unpacks more than an entry declares."""
+    check_size(path, sum(entry.file_size for entry in archive.infolist()))
+    for entry in archive.infolist():
+        with archive.open(entry) as part:
+            while chunk := part.read(2**20):
+                # openpyxl holds a whole row in memory. A sheet's widest has 16,384 cells of a few tags each.
+                if chunk.count(b"<") > 100_000 and b"row>" not in chunk and b"si>" not in chunk:
+                    raise ValueError("a row has more cells than a sheet has columns")
 
 
 def _open(path: Path, files: ExitStack, *, data_only: bool) -> Any:
@@ -70,8 +80,9 @@ def _grid(path: Path, sheet: Any, formulas: Any) -> Iterator[list[Any]]:
     """`formulas` is the same sheet with its formulas in place of their results, if it has any."""
     written = formulas.iter_rows() if formulas else None
     count = 0
-    for row in sheet.iter_rows():
-        count += len(row) + 1
+    for number, row in enumerate(sheet.iter_rows(), start=1):
+        count += len(row)
+        check_count(path, number, MAX_ROWS, "rows")
         check_count(path, count, MAX_VALUES, "values")
         cells = ["" if cell.value is None else _cell(cell) for cell in row]
         for index, cell in enumerate(next(written) if written else ()):
