@@ -22,6 +22,7 @@ dependencies:
       - huggingface_hub
       - ipykernel
       - matplotlib
+      - more-itertools
       - ollama>=0.6
       - openai[aiohttp]>=3.76,<4
       - openpyxl
@@ -34,6 +35,7 @@ dependencies:
       - scikit-learn
       - scipy
       - seaborn
+      - snowballstemmer
       - tenacity
       - tokenizers
       - transformers>=5

@@ -8,8 +8,9 @@ class UnmaskError(Exception):
     exit_status = 1
 
     def _render_traceback_(self) -> list[str]:
-        """IPython shows this in place of a traceback, which would only bury the message."""
-        return [f"{type(self).__name__}: {self}"]
+        """IPython shows this in place of a traceback, which would only bury the message. The runner reads it back."""
+        kind = next(kind for kind in type(self).__mro__ if kind.__module__ == __name__)
+        return [f"{kind.__name__}: {self}"]
 
 
 class InputError(UnmaskError):
@@ -24,6 +25,11 @@ class DownloadError(InputError):
 
 class IncompleteError(UnmaskError):
     """Work stopped early. What was done is kept, and the same command carries on."""
+
+
+class Interrupted(IncompleteError):
+    def __init__(self, message: str = "Interrupted.") -> None:
+        super().__init__(message)
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:

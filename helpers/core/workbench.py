@@ -1,6 +1,7 @@
 """Where notebooks, cases, prompts, outputs and downloads are found."""
 
 import os
+import re
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -19,6 +20,11 @@ def user_path(path: str | Path) -> Path:
     return workbench_root() / Path(path).expanduser()
 
 
+def shown_path(path: Path) -> str:
+    """A path for a message: from the workbench, if it is inside."""
+    return str(path.relative_to(workbench_root()) if path.is_relative_to(workbench_root()) else path)
+
+
 def resource(relative: str) -> Path:
     """A shipped file such as `data/prompts/define.txt`; the workbench's own copy comes first."""
     edited = workbench_root() / relative
@@ -33,6 +39,11 @@ def resources(folder: str, pattern: str) -> dict[str, Path]:
 def prompt_text(name: str) -> str:
     """The wording of `data/prompts/<name>.txt`."""
     return resource(f"data/prompts/{name}.txt").read_text(encoding="utf-8-sig").strip()
+
+
+def fill_prompt(template: str, **values: str) -> str:
+    """Put `values` in for their {names}, in one pass. Other braces stay, in the template and in the values."""
+    return re.sub(r"\{(\w+)\}", lambda name: values.get(name[1], name[0]), template)
 
 
 def cache_folder() -> Path:

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import batched, product
+from itertools import product
 from typing import Any
 
 import pandas as pd
+from more_itertools import chunked
 
 from helpers.core.errors import InputError
 from helpers.core.files import fingerprint
@@ -36,7 +37,9 @@ def mask(
     rows = (row for trial, masker in draws for row in masker.rows(trial, grid))
     # Built in parts: a table holds text far more compactly than a list of rows does.
     columns = list(TABLES["masked"].required)
-    masked = pd.concat([pd.DataFrame(part, columns=columns) for part in batched(rows, _ROWS_AT_ONCE)], ignore_index=True)
+    masked = pd.concat(
+        [pd.DataFrame(part, columns=columns) for part in chunked(rows, _ROWS_AT_ONCE)], ignore_index=True
+    )
     return masked.astype({"gold": "Int64"})
 
 
@@ -88,6 +91,12 @@ class _Masker:
             total += words
             if unit.maskable:
                 start, end = shifted(unit.start), shifted(unit.end)
+                is_converted = any(unit.start < c["end"] and c["start"] < unit.end for c in changes)
+                if text[start:end] != unit.text and not is_converted:
+                    raise InputError(
+                        f"Question {self.question_id}: {unit.text!r} is not where step 1 found it. "
+                        "To change a text, edit it in the data, not in a step's file, and run again with --data."
+                    )
                 pieces += [text[position:start], text[start:end]]
                 self.slots.setdefault(unit.lemma, []).append(_Slot(len(self.pieces), len(pieces) - 1, words))
                 position = end

@@ -28,7 +28,7 @@ _UNIT = r"(?:[kKmMB]|bn|mn|tn|[kcm]m|[km]?g|ml|ft|lbs?|oz|mph|km/h|kph|[kMG]Wh?|
 _CURRENCY_BEFORE = re.compile(r"(?:[$£€¥₹]|\b(?:Rs\.?|USD|EUR|GBP)) ?$")
 _AMOUNT_AFTER = re.compile(r" ?(?:%|per ?cent|[mb]illion|trillion)")
 # COVID-19, G7, and the second half of 3-2, 9:30, 1/5 or 1.2.3.
-_JOINED_BEFORE = re.compile(r"(?:[^\W_]|[^\W\d_][-‐‑]|[0-9][-‐‑–:/.]|['’](?<!\S['’])(?=$))$")
+_JOINED_BEFORE = re.compile(r"(?:[^\W_]|[^\W\d_][-‐‑]|[0-9][-‐‑–:/.])$")
 _JOINED_AFTER = re.compile(rf"[-‐‑–:/.][0-9]|(?!{_UNIT})[^\W\d_]")
 _DAY_BEFORE = re.compile(rf"\b{_MONTH}\.?\s(?:[0-9]{{1,2}} (?:and|to|or) )?$")
 _DAY_AFTER = re.compile(rf"(?: (?:and|to|or) [0-9]{{1,2}})?\s(?:of )?{_MONTH}")

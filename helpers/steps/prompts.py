@@ -18,7 +18,7 @@ _PARTS_OF_SPEECH = {"ADJ": "adjective", "ADV": "adverb", "NUM": "numeral", "PROP
 class Wording:
     """All that turns a row into one model's prompt. run.json keeps it, so the prompt can be shown again later.
 
-    The template's paragraphs may hold {context}, {codes}, {question} and {options}. One with nothing to show is left out.
+    The template may hold {context}, {codes}, {question} and {options}. A paragraph with nothing to show is left out.
     """
 
     template: str

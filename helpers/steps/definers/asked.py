@@ -1,15 +1,15 @@
 """Meanings from any model, the published way: ten words at a time, and again for those that it skips."""
 
-import re
 from collections.abc import Iterator, Sequence
-from itertools import batched, groupby
+from itertools import groupby
 from typing import Any
 
 import pandas as pd
+from more_itertools import chunked
 
 from helpers.core.errors import InputError
 from helpers.core.replies import json_objects, without_thinking
-from helpers.core.workbench import prompt_text
+from helpers.core.workbench import fill_prompt, prompt_text
 from helpers.engine import Engine
 from helpers.models import Model, Request
 from helpers.steps.define import Definition, gives_away
@@ -64,9 +64,9 @@ class ModelDefiner:
         template = prompt_text("define")
         texts = {row.question_id: "\n".join(filter(None, field_texts(row).values())) for row in questions.itertuples()}
         for question_id, group in groupby(words.itertuples(), key=lambda word: word.question_id):
-            for batch in batched(group, _WORDS_AT_ONCE):
-                values = {"text": texts[question_id], "words": "\n".join(f"- {word.lemma}" for word in batch)}
-                prompt = re.sub(r"\{(text|words)\}", lambda name, values=values: values[name[1]], template)  # type: ignore[misc]
+            for batch in chunked(group, _WORDS_AT_ONCE):
+                listed = "\n".join(f"- {word.lemma}" for word in batch)
+                prompt = fill_prompt(template, text=texts[question_id], words=listed)
                 yield batch, Request.of(prompt, schema=_SCHEMA, max_tokens=_REPLY_TOKENS, trial=round_number)
 
 

@@ -1,0 +1,61 @@
+VENV := $(CURDIR)/.venv
+BIN := .venv/bin
+READY := .venv/.ready
+CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool) 2>/dev/null)))
+TORCH := $(if $(shell nvidia-smi -L 2>/dev/null | grep '^GPU'),gpu,cpu)
+OLLAMA := .cache/ollama/bin/ollama
+
+comma := ,
+flag = $(if $(2),--$(1) '$(2)')
+MODELS = $(foreach spec,$(subst $(comma), ,$(MODEL)),--model '$(spec)')
+STUDY = $(strip $(MODELS) $(call flag,definer,$(DEFINER)) $(call flag,rates,$(RATES)) $(call flag,modes,$(MODES)) \
+	$(call flag,trials,$(TRIALS)) $(call flag,questions,$(QUESTIONS)) $(call flag,preset,$(PRESET)) \
+	$(call flag,data,$(DATA)) $(FLAGS))
+
+.PHONY: help env demo lab test lint bench
+
+help: ## List the commands
+	@awk -F ':.*## ' '/^[a-z0-9%_-]+:.*## / {sub("%", "<case>", $$1); printf "make %-16s %s\n", $$1, $$2}' Makefile
+	@echo
+	@echo "Cases: $(filter-out _% kqa-%,$(sort $(basename $(notdir $(wildcard data/cases/*.toml)))))"
+	@echo "run-<case> passes on MODEL, DEFINER, RATES, MODES, TRIALS, QUESTIONS, PRESET, DATA, and any other FLAGS."
+
+demo: run-demo ## Run the bundled sample on the embedded model: no key, no server
+
+run-%: $(READY) ## Run a case through the notebooks: make run-aqua-case3 MODEL=ollama:llama3.2:3b
+	$(BIN)/unmask run $* $(STUDY)
+
+lab: $(READY) ## Open the notebooks in JupyterLab
+	$(BIN)/jupyter lab $(FLAGS)
+
+test: $(READY) $(if $(CONDA),$(OLLAMA)) ## Run all the tests
+	$(BIN)/pytest -n 2 --dist worksteal $(FLAGS)
+
+lint: $(READY) ## Run ruff, mypy and the check that imports point one way
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(READY) ## Measure speed and memory, against the peers too
+	$(BIN)/python -m tests.benchmarks $(FLAGS)
+
+env: $(READY) ## Build the environment in .venv; every other target does so when it must
+
+$(READY): environment.yml pyproject.toml
+	rm -rf .venv
+ifneq ($(CONDA),)
+	mkdir -p .cache
+	sed 's/- pytorch-cpu/- pytorch-$(TORCH)/' environment.yml > .cache/environment.yml
+	PIP_QUIET=1 PIP_ROOT_USER_ACTION=ignore '$(CONDA)' env create --yes --quiet --prefix '$(VENV)' --file .cache/environment.yml
+	$(BIN)/python -m pip install --quiet --root-user-action ignore --no-deps --editable .
+else
+	python3 -m venv .venv
+	$(BIN)/python -m pip install --editable '.[torch,lab,cluster,dev]'
+	$(BIN)/python -m spacy download en_core_web_sm
+endif
+	touch $@
+
+# The tests start this server themselves. It has an environment of its own, to keep its libraries from PyTorch's.
+$(OLLAMA):
+	'$(CONDA)' create --yes --quiet --prefix '$(CURDIR)/.cache/ollama' --override-channels --channel conda-forge 'ollama=*=cpu*'

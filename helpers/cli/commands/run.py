@@ -1,0 +1,64 @@
+"""`unmask run CASE`"""
+
+import argparse
+from typing import Any
+
+from helpers.cli.flags import add_request_flags, request_parameters
+from helpers.core.errors import InputError
+
+HELP = "Run a masking study through the six notebooks"
+
+_AS_GIVEN = (
+    "preset",
+    "questions",
+    "rates",
+    "modes",
+    "trials",
+    "seed",
+    "shuffle_options",
+    "numbers",
+    "definer",
+    "models",
+)
+_OWN_DATA = ("data", "answer_format", "spacy_model")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("case", help="demo, rqa, uqa, aqua-case1, mskcal, ...; or a new name, with --data")
+    parser.add_argument(
+        "--model", dest="models", action="append", metavar="SPEC", help="the decoder; repeat for several"
+    )
+    parser.add_argument(
+        "--definer", metavar="SPEC", help="who writes meanings: embedded (default), published or a model"
+    )
+    parser.add_argument("--until", type=int, choices=range(1, 7), default=6, metavar="N", help="stop after step N")
+    grid = parser.add_argument_group("what is masked")
+    grid.add_argument("--preset", metavar="quick|paper", help="quick (default), or the published grid")
+    grid.add_argument("--questions", metavar="N|all", help="the first N questions (quick: 50)")
+    grid.add_argument("--rates", metavar="0,50,100", help="per cent of lemmas to mask (quick: by 20)")
+    grid.add_argument("--modes", metavar="LIST", help="regular (default), partial, strict, lenient, closed-book")
+    grid.add_argument("--trials", metavar="N", help="draws of the masks (quick: 1)")
+    grid.add_argument("--seed", metavar="N", help="moves masks and codes, not the order of questions (default: 12345)")
+    grid.add_argument("--numbers", metavar="FACTOR|off", help="override the case's number conversion")
+    grid.add_argument("--shuffle-options", action="store_true", help="reorder options in each trial")
+    own = parser.add_argument_group("your own questions")
+    own.add_argument("--data", metavar="FILE", help="CSV, TSV, JSON, JSON Lines, XLSX or Parquet")
+    own.add_argument(
+        "--column", action="append", default=[], metavar="OURS=THEIRS", help="name a column, as in context=article"
+    )
+    own.add_argument("--answer-format", metavar="FORMAT", help="letter, text, zero-based or one-based")
+    own.add_argument("--spacy-model", metavar="NAME", help="another spaCy pipeline, such as de_core_news_sm")
+    add_request_flags(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from helpers.study.launch import launch
+
+    settings = {name: getattr(args, name) for name in (*_AS_GIVEN, *_OWN_DATA)} | request_parameters(args)
+    launch(args.case, until=args.until, columns=_columns(args.column), **settings)
+
+
+def _columns(flags: list[str]) -> dict[str, Any]:
+    if strange := [flag for flag in flags if "=" not in flag]:
+        raise InputError(f"--column takes OURS=THEIRS, such as context=article; not {strange[0]!r}.")
+    return dict(flag.split("=", 1) for flag in flags)

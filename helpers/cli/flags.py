@@ -1,0 +1,45 @@
+"""The flags that several commands share."""
+
+import argparse
+from typing import Any
+
+
+def add_outputs_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--outputs", default="outputs", metavar="DIR", help="results and reply store (default: outputs)"
+    )
+
+
+def add_request_flags(parser: argparse.ArgumentParser) -> None:
+    add_outputs_flag(parser)
+    group = parser.add_argument_group("requests")
+    group.add_argument(
+        "--model-option",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="max_tokens, top_p, num_ctx, think and the like; repeat for several",
+    )
+    group.add_argument(
+        "--temperature", type=_temperature, metavar="T", help="a number, or 'default' for the service's (default: 0)"
+    )
+    group.add_argument("--concurrency", type=int, metavar="N", help="the most requests in flight for one model")
+    group.add_argument("--dry-run", action="store_true", help="print requests, tokens and dollars, and ask no model")
+    group.add_argument("--max-cost", type=float, metavar="USD", help="stop before the run costs more")
+    group.add_argument("--batch", action="store_true", help="use OpenAI's or Anthropic's batch API, at half price")
+    group.add_argument("--scheduler", metavar="ADDRESS", help="send the work to this Dask scheduler")
+
+
+def request_parameters(args: argparse.Namespace) -> dict[str, Any]:
+    """The request flags, as notebook parameters."""
+    from helpers.models.options import parse_option_flags
+
+    names = ("outputs", "temperature", "concurrency", "dry_run", "max_cost", "batch", "scheduler")
+    return {"model_options": parse_option_flags(args.model_option), **{name: getattr(args, name) for name in names}}
+
+
+def _temperature(text: str) -> float | str:
+    try:
+        return text if text == "default" else float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected a number or 'default', not {text!r}") from None

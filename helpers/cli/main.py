@@ -1,0 +1,67 @@
+"""Find the command, run it, and turn its failure into one message and an exit status."""
+
+import argparse
+import importlib
+import pkgutil
+import shlex
+import sys
+from collections.abc import Sequence
+from difflib import get_close_matches
+from importlib import metadata
+from typing import NoReturn
+
+from helpers.cli import commands
+from helpers.core.errors import IncompleteError, InputError, Interrupted, UnmaskError
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: object) -> None:
+        # An abbreviation that works today would break when a flag is added.
+        super().__init__(**{"allow_abbrev": False, **settings})  # type: ignore[arg-type]
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+
+    def flags(self) -> list[str]:
+        nested = [action.choices for action in self._actions if isinstance(action.choices, dict)]
+        return [
+            *self._option_string_actions,
+            *(flag for parsers in nested for p in parsers.values() for flag in p.flags()),
+        ]
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        try:
+            args = _parse(words)
+            args.run(args)
+        except KeyboardInterrupt:
+            raise Interrupted from None
+    except UnmaskError as error:
+        print(f"unmask: {error}", file=sys.stderr)
+        if isinstance(error, IncompleteError):
+            print(f"What is done is kept. To carry on, run: {shlex.join(['unmask', *words])}", file=sys.stderr)
+        return error.exit_status
+    return 0
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    parser = _Parser(
+        prog="unmask", description="How much of a model's score survives when familiar words become codes?"
+    )
+    parser.add_argument("--version", action="version", version=f"unmask {metadata.version('unmask')}")
+    parser.set_defaults(run=lambda _: parser.print_help(), command_parser=parser)
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for module in pkgutil.iter_modules(commands.__path__):
+        command = importlib.import_module(f"{commands.__name__}.{module.name}")
+        # `import` is a keyword, so its file is import_.py.
+        subparser = subparsers.add_parser(module.name.rstrip("_"), help=command.HELP, description=command.HELP)
+        command.add_arguments(subparser)
+        subparser.set_defaults(run=command.run, command_parser=subparser)
+    args, strange = parser.parse_known_args(words)
+    if strange:
+        name = strange[0].partition("=")[0]
+        nearest = get_close_matches(name, args.command_parser.flags(), n=1)
+        args.command_parser.error(f"unknown argument {name}" + (f" (did you mean {nearest[0]}?)" if nearest else ""))
+    return args

@@ -1,0 +1,74 @@
+"""Step 5: put every masked prompt to every model, and score the replies."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import pandas as pd
+from more_itertools import chunked
+
+from helpers.engine import Engine
+from helpers.models import Model, Reply, Request
+from helpers.steps.fields import field_texts
+from helpers.steps.prompts import PromptWriter
+from helpers.steps.tasks import load_task
+
+_ROWS_AT_ONCE = 20_000
+_KEY_COLUMNS = ("question_id", "model", "mode", "rate", "trial", "n_options")
+_LAST_COLUMNS = ("reply", "reason", "cluster", "hidden_share")
+
+
+class Decoding:
+    """The requests of one study, which can be shown, priced or sent."""
+
+    def __init__(
+        self, masked: pd.DataFrame, meanings: pd.DataFrame, questions: pd.DataFrame, models: Sequence[Model], task: str
+    ) -> None:
+        self.masked = masked
+        self.models = models
+        self.task = load_task(task)
+        self.questions = {question.question_id: question for question in questions.itertuples()}
+        texts = chain(
+            (text for question in self.questions.values() for text in field_texts(question).values()),
+            meanings["meaning"],
+            meanings["category"],
+        )
+        characters = sorted({character for text in texts for character in text})
+        self.writers = {model.spec: self._writer(model, meanings, characters) for model in models}
+
+    def __len__(self) -> int:
+        return len(self.masked) * len(self.models)
+
+    def prompt(self, row: Any, model: Model) -> str:
+        return self.writers[model.spec].prompt(row)
+
+    def requests(self) -> Iterator[tuple[Model, Request]]:
+        """In step 4's order, with the models taking turns: a run cut short has every rate and model, on fewer draws."""
+        for row, model in self._pairs():
+            writer = self.writers[model.spec]
+            yield model, self.task.request(writer.prompt(row), row, model, writer.wording)
+
+    def run(self, engine: Engine) -> pd.DataFrame:
+        """Every request leaves a row, whatever became of it."""
+        replies = engine.ask_all(self.requests(), total=len(self), label="Decoding")
+        columns = [*_KEY_COLUMNS, *self.task.COLUMNS, *_LAST_COLUMNS]
+        parts = chunked(self._scored(replies), _ROWS_AT_ONCE)
+        return pd.concat([pd.DataFrame(part, columns=columns) for part in parts], ignore_index=True)
+
+    def _writer(self, model: Model, meanings: pd.DataFrame, characters: list[str]) -> PromptWriter:
+        wording = replace(self.task.wording(model), code_brackets=model.code_brackets)
+        return PromptWriter(meanings, replace(wording, spellings=model.spellings(characters)))
+
+    def _pairs(self) -> Iterator[tuple[Any, Model]]:
+        for start in range(0, len(self.masked), _ROWS_AT_ONCE):
+            part = self.masked.iloc[start : start + _ROWS_AT_ONCE].astype(object)  # plain values, not numpy's
+            yield from ((row, model) for row in part.itertuples() for model in self.models)
+
+    def _scored(self, replies: list[Reply]) -> Iterator[tuple[Any, ...]]:
+        replies.reverse()  # Popping frees each reply once the table holds its text.
+        for row, model in self._pairs():
+            reply, question = replies.pop(), self.questions[row.question_id]
+            key = (row.question_id, model.spec, row.mode, row.rate, row.trial, len(row.options))
+            for scores in self.task.score(reply, row, question, model, self.writers[model.spec].wording):
+                yield *key, *scores, reply.text, reply.reason, question.cluster, row.hidden_share

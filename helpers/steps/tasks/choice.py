@@ -1,0 +1,46 @@
+"""Multiple choice: the model gives its basis and then an option's number, or scores the options' letters."""
+
+from functools import cache
+from typing import Any
+
+from helpers.core.workbench import prompt_text
+from helpers.models import Item, Model, Reply, Request
+from helpers.steps.chosen_option import read_choice
+from helpers.steps.prompts import Wording
+
+COLUMNS = ("outcome", "answer", "gold", "correct")
+
+
+def wording(model: Model) -> Wording:
+    if model.answers_by == "scoring":
+        return Wording(prompt_text("choice_scored"), labels="letters")
+    return Wording(prompt_text("choice"))
+
+
+def request(prompt: str, row: Any, model: Model, wording: Wording) -> Request:
+    if model.answers_by == "scoring":
+        return Request.of(prompt, choices=wording.option_labels(len(row.options)), trial=row.trial)
+    if model.answers_by == "rule":
+        return Request.of(prompt, item=Item(row.context, row.question, tuple(row.options)), trial=row.trial)
+    return Request.of(prompt, schema=_schema(len(row.options)), trial=row.trial)
+
+
+def score(reply: Reply, row: Any, question: Any, model: Model, wording: Wording) -> list[tuple[Any, ...]]:
+    if reply.status != "complete":
+        return [(reply.status, None, row.gold, False)]
+    labels = wording.option_labels(len(row.options))
+    if model.answers_by != "generating" and reply.text in labels:
+        answer: int | None = labels.index(reply.text) + 1
+    else:
+        answer = read_choice(reply.text, row.options)
+    return [("unparsed" if answer is None else "answered", answer, row.gold, answer == row.gold)]
+
+
+@cache
+def _schema(options: int) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "properties": {"basis": {"type": "string"}, "answer": {"type": "integer", "enum": [*range(1, options + 1)]}},
+        "required": ["basis", "answer"],
+        "additionalProperties": False,
+    }

@@ -1,0 +1,133 @@
+"""Running one notebook under papermill as if it were a command: its words, errors and Ctrl-C all get through."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, ClassVar
+
+import papermill
+from jupyter_client.kernelspec import KernelSpec
+from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import DeadKernelError
+
+from helpers.core import errors
+from helpers.core.errors import IncompleteError, InputError, Interrupted, UnmaskError
+from helpers.core.files import whole_file
+from helpers.core.workbench import resource, shown_path, workbench_root
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+class _Kernel(AsyncKernelManager):
+    """Always this interpreter, whatever the user's own `python3` kernel points to."""
+
+    latest: ClassVar["_Kernel | None"] = None  # nbclient makes the manager, and an interrupt has to find it
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        _Kernel.latest = self
+
+    @property
+    def kernel_spec(self) -> KernelSpec:
+        # -P keeps a helpers.py in the user's folder from standing in for ours.
+        command = [sys.executable, "-P", "-m", "helpers.study.kernel", "-f", "{connection_file}"]
+        return KernelSpec(argv=[*command, "--log-level=ERROR"], language="python")
+
+
+def notebook_path(name: str) -> Path:
+    return resource(f"notebooks/{name}.ipynb")
+
+
+def execute_notebook(name: str, parameters: Mapping[str, Any], output_path: Path) -> None:
+    """Run notebooks/<name>.ipynb and save the executed copy, even of a run that failed."""
+    failure = None
+    with whole_file(output_path) as draft, _passing_interrupts_on() as interrupted:
+        try:
+            _execute(notebook_path(name), parameters, draft, interrupted)
+        except papermill.PapermillExecutionError as error:
+            failure = _as_our_error(error, name, output_path)
+        except DeadKernelError:
+            failure = IncompleteError(f"The kernel running {name}.ipynb died, perhaps for lack of memory.")
+            raise (Interrupted() if interrupted.is_set() else failure) from None
+    if interrupted.is_set():
+        raise Interrupted
+    if failure:
+        raise failure
+
+
+def _execute(notebook: Path, parameters: Mapping[str, Any], draft: Path, interrupted: threading.Event) -> None:
+    def stop_if_interrupted(**_: Any) -> None:  # A kernel ignores an interrupt that arrives between two cells.
+        if interrupted.is_set():
+            raise Interrupted
+
+    declared = _declared(notebook)
+    if undeclared := [name for name in parameters if name not in declared]:
+        raise InputError(f"{notebook} has no parameter {undeclared[0]!r} in its cell tagged `parameters`.")
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)
+    papermill.execute_notebook(
+        _without_slots(notebook),
+        _without_slots(draft),
+        {name: str(value) if isinstance(value, Path) else value for name, value in parameters.items()},
+        cwd=workbench_root(),
+        progress_bar=False,
+        request_save_on_cell_execute=False,
+        stdout_file=sys.stdout,
+        stderr_file=sys.stderr,
+        kernel_manager_class=_Kernel,
+        on_cell_start=stop_if_interrupted,
+        shutdown_kernel="immediate",
+        coalesce_streams=True,
+    )
+
+
+def _declared(notebook: Path) -> list[str]:
+    try:
+        return list(papermill.inspect_notebook(_without_slots(notebook)))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{notebook} is not a readable notebook: {error}") from None
+
+
+def _without_slots(path: Path) -> str:
+    """papermill fills in whatever stands between braces in a path."""
+    return str(path.absolute()).replace("{", "{{").replace("}", "}}")
+
+
+@contextmanager
+def _passing_interrupts_on() -> Iterator[threading.Event]:
+    """The first Ctrl-C lets the cell save what it has; the second ends the kernel."""
+    interrupted = threading.Event()
+
+    def pass_on(*_: Any) -> None:
+        if _Kernel.latest and _Kernel.latest.has_kernel and (pid := getattr(_Kernel.latest.provisioner, "pid", None)):
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGTERM if interrupted.is_set() else signal.SIGINT)
+        interrupted.set()
+
+    can_listen = threading.current_thread() is threading.main_thread()
+    before = {number: signal.signal(number, pass_on) for number in _SIGNALS if can_listen}
+    try:
+        yield interrupted
+    except RuntimeError:  # an interrupt that killed the kernel while it was starting
+        if not interrupted.is_set():
+            raise
+        raise Interrupted from None
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _as_our_error(error: papermill.PapermillExecutionError, name: str, executed: Path) -> UnmaskError:
+    if error.ename == "KeyboardInterrupt":
+        return Interrupted()
+    kind = getattr(errors, error.traceback[0].partition(":")[0], None) if len(error.traceback) == 1 else None
+    if isinstance(kind, type) and issubclass(kind, UnmaskError):
+        return kind(error.evalue)
+    return UnmaskError(
+        f"{name}.ipynb stopped at cell {error.exec_count} with {error.ename}: {error.evalue}\n"
+        f"The traceback is in {shown_path(executed)}"
+    )
