@@ -1,24 +1,37 @@
 """The engine's public face."""
 
-import asyncio
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import math
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import closing
-from itertools import islice
+from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
-from helpers.core.errors import IncompleteError
-from helpers.core.files import fingerprint
+from helpers.core.errors import IncompleteError, InputError
 from helpers.core.progress import progress
-from helpers.engine.store import Store, request_key
-from helpers.models import Model, PassingError, Reply, Request
+from helpers.engine.blocking import run_blocking
+from helpers.engine.call import INTERRUPTED, Call
+from helpers.engine.estimate import estimate
+from helpers.engine.executors import Executor
+from helpers.engine.feeder import Feeder
+from helpers.engine.ledger import Ledger
+from helpers.engine.routes import Routes
+from helpers.engine.store import Store
+from helpers.models import Model, Reply, Request
+
+T = TypeVar("T")
+NOT_SENT = "not sent: the service refused it"
 
 
 class Engine:
+    """Asks models, and pays for each distinct request once. Its calls block, in a terminal as in a notebook.
+
+    An engine that has been interrupted or has reached its cap stays stopped. A new one on the same store carries on.
+    """
+
     def __init__(
         self,
         store: Path,
@@ -28,79 +41,111 @@ class Engine:
         batch: bool = False,
         scheduler: str | None = None,
     ) -> None:
-        self.stopped = ""
+        _check_settings(concurrency, max_cost, batch)
         self._path = Path(store)
-        self._counts: dict[str, Counter[str]] = defaultdict(Counter)
-        self._keys: dict[Model, str] = {}
+        self._ledger = Ledger(max_cost)
+        self._routes = Routes(is_capped=max_cost is not None, batch=batch)
+        self._has_cluster = bool(scheduler)
+        self._halted = ""
+        if scheduler:
+            from helpers.engine.cluster import ClusterExecutor
+
+            self._executor: Executor = ClusterExecutor(scheduler, concurrency)
+        else:
+            self._executor = Executor(concurrency)
+
+    @property
+    def stopped(self) -> str:
+        """Why it stopped early, or "" if it has not."""
+        outages = (route.is_down for route in self._routes.known.values() if route.is_down)
+        return self._halted or self._ledger.cap_reached or next(outages, "")
 
     def check(self, model: Model) -> None:
-        model.check()
+        """Raise an `InputError` if `model` can't be asked where, and on the terms on which, this engine would."""
+        self._routes.check_terms(model)
+        if self._is_remote(model):
+            self._with_executor(lambda executor: executor.check(model))
+        else:
+            model.check()
 
     def identity(self, model: Model) -> dict[str, Any]:
-        return model.identity()
+        """What shapes the replies. Read after asking, it also shows a default setting that the service refused."""
+        if model not in self._routes.known:
+            if self._is_remote(model):
+                self._with_executor(lambda executor: self._routes.find(model, executor))
+            else:
+                self._routes.add(model, model.identity())
+        account = self._ledger.accounts.get(model.spec)
+        return self._routes.known[model].identity | dict.fromkeys(sorted(account.left_out if account else ()), NOT_SENT)
 
     def ask(self, model: Model, requests: Sequence[Request], *, label: str = "Asking") -> list[Reply]:
         return self.ask_all(((model, request) for request in requests), total=len(requests), label=label)
 
     def ask_all(self, work: Iterable[tuple[Model, Request]], *, total: int, label: str = "Asking") -> list[Reply]:
-        replies: list[Reply] = []
-        work = iter(work)
-        with closing(Store(self._path)) as store, progress(label=label, unit="requests", total=total) as bar:
-            while chunk := list(islice(work, 32)):
-                replies += self._ask_chunk(store, chunk)
-                bar.update(len(chunk))
-        return replies
+        """One reply for each request, in order. What was not asked, or was given up, has the status "failed"."""
+        call = Call(self._ledger, self._halted)
+
+        async def feed() -> None:
+            with closing(Store(self._path)) as call.store:
+                async with self._executor as executor:
+                    await Feeder(call, self._routes, executor).run(work)
+
+        with progress(label=label, unit="requests", total=total) as bar:
+
+            def show() -> None:
+                if self._ledger.spent:
+                    bar.set_postfix_str(f"${self._ledger.spent:,.2f}", refresh=False)
+                bar.update(call.settled - bar.n)
+
+            try:
+                run_blocking(feed(), on_interrupt=lambda: call.halt(INTERRUPTED), tick=show)
+            except KeyboardInterrupt:  # the second: don't even look up the rest in the store
+                call.halted = INTERRUPTED
+                call.replies += [None] * (total - len(call.replies))
+            show()
+        self._halted = call.halted
+        unasked = Reply("failed", reason=INTERRUPTED)
+        return [reply or unasked for reply in call.replies]
 
     def estimate(self, work: Iterable[tuple[Model, Request]]) -> pd.DataFrame:
-        counts: dict[str, Counter[str]] = defaultdict(Counter)
-        with closing(Store(self._path)) as store:
-            for model, request in work:
-                counts[model.spec].update(requests=1, stored=int(bool(store.get(self._key(model, request)))))
-        return pd.DataFrame([{"model": spec, **count} for spec, count in counts.items()])
+        """One row for each model. An unknown cost is NaN. Sends no completion request."""
+
+        async def count(executor: Executor) -> pd.DataFrame:
+            with closing(Store(self._path, create=False)) as store:
+                return await estimate(work, self._routes, executor, store)
+
+        return self._with_executor(count)
 
     def usage(self) -> dict[str, dict[str, Any]]:
-        names = ("requests", "reused", "failed", "input_tokens", "output_tokens")
-        return {
-            spec: {**{name: count[name] for name in names}, "cost": None, "replies_cost": None}
-            for spec, count in self._counts.items()
-        }
+        return {spec: account.as_dict() for spec, account in self._ledger.accounts.items()}
 
     def require_complete(self, replies: Sequence[Reply]) -> None:
-        if failed := [reply for reply in replies if reply.status == "failed"]:
-            raise IncompleteError(f"{len(failed)} of {len(replies)} requests have no reply: {failed[0].reason}")
-
-    def _key(self, model: Model, request: Request) -> bytes:
-        if model not in self._keys:
-            self._keys[model] = fingerprint(model.identity())
-        return request_key(self._keys[model], request)
-
-    def _ask_chunk(self, store: Store, chunk: list[tuple[Model, Request]]) -> list[Reply]:
-        keys = [self._key(model, request) for model, request in chunk]
-        known = {key: reply for key in keys if (reply := store.get(key))}
-        missing: dict[Model, dict[bytes, Request]] = defaultdict(dict)
-        for key, (model, request) in zip(keys, chunk, strict=True):
-            self._counts[model.spec]["reused"] += key in known or key in missing[model]
-            if key not in known:
-                missing[model][key] = request
-        for model, requests in missing.items():
-            pairs = iter(requests.items())
-            while call := dict(islice(pairs, model.batch_size)):
-                fresh = dict(zip(call, self._send(model, list(call.values())), strict=True))
-                store.put((key, reply) for key, reply in fresh.items() if reply.status != "failed")
-                known |= fresh
-        return [known[key] for key in keys]
-
-    def _send(self, model: Model, requests: list[Request]) -> list[Reply]:
-        try:
-            with ThreadPoolExecutor(1) as thread:
-                replies = thread.submit(asyncio.run, model.acomplete(requests)).result()
-        except PassingError as error:
-            replies = [Reply("failed", reason=str(error))] * len(requests)
-        for reply in replies:
-            self._counts[model.spec].update(
-                requests=1,
-                failed=int(reply.status == "failed"),
-                input_tokens=reply.input_tokens or 0,
-                output_tokens=reply.output_tokens or 0,
+        reasons = Counter(reply.reason for reply in replies if reply.status == "failed")
+        if reasons:
+            cause = reasons.most_common(1)[0][0] or "No reason was given."
+            raise IncompleteError(
+                f"{reasons.total():,} of {len(replies):,} requests have no reply. {cause.rstrip('.')}. "
+                "What arrived is kept, and the same command asks for the rest."
             )
-        return replies
+
+    def _is_remote(self, model: Model) -> bool:
+        return self._has_cluster and not self._routes.stays_here(model)
+
+    def _with_executor(self, action: Callable[[Executor], Awaitable[T]]) -> T:
+        async def act() -> T:
+            async with self._executor as executor:
+                return await action(executor)
+
+        return run_blocking(act())
+
+
+def _check_settings(concurrency: Any, max_cost: Any, batch: object) -> None:
+    def is_number(value: Any, kind: Any, low: float, high: float) -> bool:
+        return value is None or (isinstance(value, kind) and not isinstance(value, bool) and low <= value < high)
+
+    if not is_number(concurrency, Integral, 1, 1001):
+        raise InputError(f"concurrency must be a whole number from 1 to 1000, not {concurrency!r}.")
+    if not is_number(max_cost, Real, 0, math.inf):
+        raise InputError(f"max_cost must be a number of US dollars, 0 or more, not {max_cost!r}.")
+    if not isinstance(batch, bool):
+        raise InputError(f"batch must be True or False, not {batch!r}.")

@@ -1,7 +1,7 @@
 """The one interface that every model stands behind."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -131,7 +131,7 @@ class Model:
         """The service's batch API, if it has one."""
         return None
 
-    def recipe(self) -> "Callable[[], Model]":
+    def recipe(self) -> "partial[Model]":
         """Makes this model anew on another machine. It can be pickled, and holds no key."""
         from helpers.models import build_model
 

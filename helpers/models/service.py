@@ -171,7 +171,7 @@ class ServiceModel(Model):
             print(f"\n{self.spec} {news}.", file=sys.stderr)
 
 
-def sampling(options: ModelOptions, *, takes_temperature: bool = True) -> dict[str, float]:
+def sampling(options: ModelOptions, *, takes_temperature: bool = True) -> dict[str, Any]:
     """The sampling fields to send."""
     temperature = 0.0 if options.temperature is None and takes_temperature else options.temperature
     fields = {"temperature": temperature, "top_p": options.top_p}

@@ -72,7 +72,7 @@ class PythonModel(Model):
         states_price = type(self._inner).price is not Model.price
         return own_price(self.options) or (self._inner.price() if states_price else None)
 
-    def recipe(self) -> Callable[[], Model]:
+    def recipe(self) -> "partial[Any]":
         return partial(PythonModel, self.spec, self.options, self._source, self._member)
 
     async def acomplete(self, requests: Sequence[Request]) -> list[Reply]:
@@ -155,7 +155,7 @@ def _find(target: str) -> Source:
         found = None
     if found is None or not (found.origin or "").endswith(".py"):
         raise InputError(f"python:{target} names no file in {workbench_root()} and no module that Python can import.")
-    return Source(str(found.origin), found.parent, Path(str(found.origin)).read_bytes())
+    return Source(str(found.origin), found.parent or "", Path(str(found.origin)).read_bytes())
 
 
 def load(spec: str, options: ModelOptions) -> PythonModel:

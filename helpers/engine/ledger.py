@@ -1,0 +1,127 @@
+"""The count of requests, tokens and dollars, and the cap on the last."""
+
+import json
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from helpers.engine.store import Bought
+from helpers.models import Model, Reply, Request
+from helpers.models.prices import Price
+
+_FRAMING_TOKENS = 16  # a generous allowance for the chat template round each message
+
+
+@dataclass
+class Account:
+    """One model's part of `Engine.usage`."""
+
+    requests: int = 0
+    reused: int = 0
+    failed: int = 0
+    retries: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = 0.0
+    replies_cost: float | None = 0.0
+    price: Price | None = None
+    served_by: Counter[str] = field(default_factory=Counter)
+    left_out: Counter[str] = field(default_factory=Counter)
+
+    def as_dict(self) -> dict[str, Any]:
+        return vars(self) | {
+            "cost": _rounded(self.cost),
+            "replies_cost": _rounded(self.replies_cost),
+            "price": self.price._asdict() if self.price else None,
+            "served_by": dict(self.served_by),
+            "left_out": dict(self.left_out),
+        }
+
+
+class Ledger:
+    """A request holds its worst cost while it is in flight, so the cap can't be passed."""
+
+    def __init__(self, cap: float | None) -> None:
+        self.cap = cap
+        self.accounts: defaultdict[str, Account] = defaultdict(Account)
+        self.cap_reached = ""  # the explanation, once it is
+        self.spent = 0.0
+        self._doubtful = 0.0  # what may have been billed for a timeout, or for a reply without token counts
+        self._held = 0.0
+        self._counted: set[bytes] = set()
+
+    def worst_cost(self, model: Model, price: Price | None, request: Request) -> float:
+        if self.cap is None or price is None or price.is_free:
+            return 0
+        return worst_cost(price, most_input_tokens(request), model.reply_cap(request))
+
+    def hold(self, amount: float, *, regardless: bool = False) -> bool:
+        """Set `amount` aside if it fits now. If it never will, the cap is reached."""
+        if amount and self.cap is not None and not regardless:
+            used = self.spent + self._doubtful
+            if used + amount > self.cap and not self.cap_reached:
+                doubt = f", up to ${self._doubtful:,.4f} may have been billed besides," if self._doubtful else ""
+                self.cap_reached = (
+                    f"The cost cap of ${self.cap:,g} was reached: ${self.spent:,.4f} is spent{doubt} and the next "
+                    f"request could cost ${amount:,.4f}. Raise --max-cost, or lower the model option max_tokens."
+                )
+            if self.cap_reached or used + self._held + amount > self.cap:
+                return False
+        self._held += amount
+        return True
+
+    def release(self, amount: float, *, maybe_billed: bool = False) -> None:
+        self._held = 0.0 if self._held - amount < 1e-12 else self._held - amount
+        self._doubtful += amount * maybe_billed
+
+    def charge(self, spec: str, price: Price | None, reply: Reply, worst: float) -> Bought:
+        """Enter a reply that has just arrived."""
+        account, cost = self.accounts[spec], _cost_of(reply, price)
+        account.price = price
+        account.input_tokens += reply.input_tokens or 0
+        account.output_tokens += reply.output_tokens or 0
+        account.cost = _sum(account.cost, cost)
+        self.spent += cost or 0
+        self._doubtful += worst if cost is None else 0
+        return Bought(reply, cost)
+
+    def hand_over(self, spec: str, key: bytes, bought: Bought, times: int = 1) -> None:
+        """Enter a reply that is returned to the caller, new or stored. Its cost counts once."""
+        account, reply = self.accounts[spec], bought.reply
+        if reply.served_by:
+            account.served_by[reply.served_by] += times
+        for name in reply.left_out:
+            account.left_out[name] += times
+        if bought.cost is None:
+            account.replies_cost = None
+        elif bought.cost and key not in self._counted:
+            self._counted.add(key)
+            account.replies_cost = _sum(account.replies_cost, bought.cost)
+
+
+def most_input_tokens(request: Request) -> int:
+    """No token is shorter than a byte."""
+    schema = len(json.dumps(request.schema, default=dict)) if request.schema else 0
+    return schema + sum(len(text.encode(errors="replace")) + _FRAMING_TOKENS for _, text in request.messages)
+
+
+def worst_cost(price: Price, input_tokens: int, output_tokens: int) -> float:
+    return max(price.of(input_tokens, output_tokens), price.of(input_tokens, output_tokens, cache_write=input_tokens))
+
+
+def _cost_of(reply: Reply, price: Price | None) -> float | None:
+    if price is None:
+        return None
+    if price.is_free:
+        return 0.0
+    if reply.input_tokens is None or reply.output_tokens is None:
+        return None
+    return price.of(reply.input_tokens, reply.output_tokens, reply.cache_read_tokens, reply.cache_write_tokens)
+
+
+def _sum(total: float | None, cost: float | None) -> float | None:
+    return None if total is None or cost is None else total + cost
+
+
+def _rounded(dollars: float | None) -> float | None:
+    return None if dollars is None else round(dollars, 9)
