@@ -1,0 +1,99 @@
+"""What a build leaves in its folder, and what it says about it."""
+
+import filecmp
+import json
+import shlex
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+
+from helpers.builders.build import Build
+from helpers.builders.candidates import count_outcomes, kept
+from helpers.builders.quality import longest_option
+from helpers.core.errors import IncompleteError, InputError
+from helpers.core.files import file_sha256, write_json
+from helpers.core.formats import FORMAT_VERSION
+from helpers.core.tables import write_table
+from helpers.core.workbench import shown_path
+
+_QUESTIONS, _CANDIDATES, _RECORD = _FILES = ("questions.csv", "candidates.csv", "build.json")
+# Under this, Landis and Koch call agreement fair at best.
+_WEAK_KAPPA = 0.4
+
+
+def save_build(build: Build, sources: pd.DataFrame, candidates: pd.DataFrame, agreement: pd.DataFrame) -> None:
+    """Write the build's three files and print its summary. A dry run writes nothing."""
+    if build.settings.dry_run:
+        return
+    folder, questions, counts = build.settings.folder, kept(candidates), count_outcomes(candidates)
+    longest = longest_option(questions) if len(questions) else None
+    record = {
+        "format_version": FORMAT_VERSION,
+        **build.record(sources),
+        "outcomes": dict(zip(counts.outcome, counts["count"].tolist(), strict=True)),
+        "longest_option": longest,
+        "published_agreement": json.loads(agreement.to_json(orient="records")),
+    }
+    _write(folder, candidates, record)
+    print("\n".join(f"{count:6,}  {outcome}: {meaning}" for outcome, count, meaning in counts.to_numpy()))
+    if longest is None:
+        raise InputError(
+            f"No question was kept. {shown_path(folder / _CANDIDATES)} says why; a stronger model may help."
+        )
+    path = shown_path(folder / _QUESTIONS)
+    print("\n".join([*_describe_agreement(agreement), _describe_longest(longest)]))
+    print(f"Wrote {path}. To study it: {shlex.join(['unmask', 'run', folder.name, '--data', path])}")
+
+
+def _write(folder: Path, candidates: pd.DataFrame, record: dict[str, Any]) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=folder, prefix=".draft") as name:
+            drafts = Path(name)
+            write_json(drafts / _RECORD, record)
+            write_table(candidates, drafts / _CANDIDATES, {"options": "json"})
+            if len(questions := kept(candidates).drop(columns=["outcome", "reason", "reply"])):
+                write_table(questions, drafts / _QUESTIONS, {"options": "json"})
+            _keep_earlier(folder, drafts / _QUESTIONS)
+            for draft in drafts.iterdir():
+                draft.replace(folder / draft.name)
+    except OSError as error:
+        raise IncompleteError(f"Could not write to {folder}: {error.strerror or error}.") from error
+
+
+def _keep_earlier(folder: Path, draft: Path) -> None:
+    """Questions that a study may rest on, or that the user has edited, are never overwritten."""
+    earlier = folder / _QUESTIONS
+    if not earlier.exists() or (draft.exists() and filecmp.cmp(earlier, draft, shallow=False)):
+        return
+    previous = folder / "previous" / file_sha256(earlier)[:12]
+    previous.mkdir(parents=True, exist_ok=True)
+    for path in filter(Path.exists, (folder / name for name in _FILES)):
+        path.replace(previous / path.name)
+    print(f"The earlier build is kept in {shown_path(previous)}")
+
+
+def _describe_agreement(agreement: pd.DataFrame) -> list[str]:
+    if agreement.empty:
+        return []
+    ours, everything = agreement.itertuples()
+    kappa = "undefined" if pd.isna(ours.kappa) else f"{ours.kappa:.2f}"
+    interval = "" if pd.isna(ours.kappa_low) else f" (95% interval {ours.kappa_low:.2f} to {ours.kappa_high:.2f})"
+    lines = [
+        f"On the {ours.questions} questions that the published filter judged too, {ours.filter} agrees with it on "
+        f"{ours.agreement:.1%}, κ {kappa}{interval}. Keeping everything agrees on {everything.agreement:.1%}.",
+        f"It drops {ours.both_drop} of the {ours.both_drop + ours.only_ours_keeps} that the published filter dropped, "
+        f"and {ours.only_published_keeps} of the {ours.both_keep + ours.only_published_keeps} that it kept.",
+    ]
+    if ours.kappa < _WEAK_KAPPA:
+        lines.append("Warning: that agreement is weak. Check with a stronger --model, or keep all with --no-check.")
+    return lines
+
+
+def _describe_longest(longest: dict[str, Any]) -> str:
+    scores = f"Always choosing the longest option scores {longest['accuracy']:.0%}; chance is {longest['chance']:.0%}."
+    if longest["gives_key_away"]:
+        return f"Warning: the longest option gives the key away. {scores} Even out the options in {_QUESTIONS}."
+    return scores

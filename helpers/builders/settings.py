@@ -1,0 +1,58 @@
+"""What a build is asked to do, checked before any work."""
+
+import math
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from helpers.core.errors import InputError, unknown
+from helpers.core.workbench import user_path
+
+KINDS = ("rqa", "uqa")
+
+
+@dataclass(frozen=True, kw_only=True)
+class BuildSettings:
+    kind: str
+    name: str | None = None
+    model: str | None = None  # writes UQA's questions; checks both kinds unless there is a `checker`
+    checker: str | None = None
+    check: bool = True
+    start: str = ""
+    end: str | None = None
+    documents: list[str] = field(default_factory=list)
+    per_passage: int = 3
+    passages: int | None = None
+    seed: int = 12345
+    outputs: str = "outputs"
+    model_options: dict[str, Any] = field(default_factory=dict)
+    temperature: float | str | None = None
+    concurrency: int | None = None
+    dry_run: bool = False
+    max_cost: float | None = None
+    batch: bool = False
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.kind not in KINDS:
+            raise unknown("kind of questions", self.kind, KINDS)
+        if self.name is not None and not re.fullmatch(r"\w[\w.+-]*", str(self.name)):
+            raise InputError(f"{self.name!r} can't name a build: use letters, digits, '-', '_' and '.'.")
+        if self.kind == "uqa" and not self.model:
+            raise InputError("Writing questions takes a chat model. Name one, as in --model ollama:llama3.2:3b.")
+        if self.checker and not self.check:
+            raise InputError("A checker is named, but the check is off. Leave out --checker or --no-check.")
+        for name in ("per_passage", "passages", "concurrency"):
+            value = getattr(self, name)
+            if not (type(value) is int and value >= 1) and (value is not None or name == "per_passage"):
+                raise InputError(f"{name} should be a whole number from 1 up, not {value!r}.")
+        for name in ("check", "dry_run", "batch"):  # papermill passes `false` as a text, which would count as true.
+            if not isinstance(getattr(self, name), bool):
+                raise InputError(f"{name} should be True or False, not {getattr(self, name)!r}.")
+        if self.max_cost is not None and not (isinstance(self.max_cost, int | float) and 0 <= self.max_cost < math.inf):
+            raise InputError(f"max_cost should be an amount of US dollars, not {self.max_cost!r}.")
+
+    @property
+    def folder(self) -> Path:
+        return user_path(str(self.outputs)) / "built" / str(self.name or f"fresh-{self.kind}")
