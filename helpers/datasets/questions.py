@@ -13,6 +13,7 @@ from helpers.datasets.answer_keys import ANSWER_FORMATS
 from helpers.datasets.cases import Case, Source
 from helpers.datasets.columns import expected_names, find_layout
 from helpers.datasets.downloads import fetch
+from helpers.datasets.kqa import study_table
 from helpers.datasets.question_rows import question_table
 from helpers.datasets.records import Record, column_key, read_records
 
@@ -29,6 +30,9 @@ def load_questions(case: Case) -> QuestionSet:
     """All the case's questions. A run on N questions takes the first N."""
     if case.task == "choice":
         return _choice_questions(case.data)
+    if case.task == "free-text":
+        path = source_file(case.data)
+        return QuestionSet(study_table(path), {case.data.pinned or case.data.file: file_sha256(path)})
     raise InputError(f"The case {case.name!r} has the task {case.task!r}, for which there is no reader.")
 
 
