@@ -62,6 +62,6 @@ def _parse(words: list[str]) -> argparse.Namespace:
     args, strange = parser.parse_known_args(words)
     if strange:
         name = strange[0].partition("=")[0]
-        nearest = get_close_matches(name, args.command_parser.flags(), n=1)
-        args.command_parser.error(f"unknown argument {name}" + (f" (did you mean {nearest[0]}?)" if nearest else ""))
+        nearest = get_close_matches(name, args.command_parser.flags(), n=2, cutoff=0.75)
+        args.command_parser.error(f"unknown argument {name}" + (f" (did you mean {' or '.join(nearest)}?)" if nearest else ""))
     return args

@@ -83,6 +83,6 @@ TABLES = {
             "correct": "boolean",
             "reply": "text",
         },
-        {"cluster": "text", "hidden_share": "number", "reason": "text", "quantity": "text"},
+        {"cluster": "text", "hidden_share": "number", "reason": "text", "quantity": "text", "error": "text"},
     ),
 }

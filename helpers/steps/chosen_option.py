@@ -10,7 +10,7 @@ from helpers.core.replies import json_objects, without_thinking
 Statement = tuple[int, int | None]
 
 _NAME = r"(?:(?:option|choice)\s*(?:number|no\.)?\s*#?\s*)"
-_LABEL = re.compile(rf"(?P<named>(?i:{_NAME}))?[(\[]?(?P<label>-?[0-9]{{1,4}}(?:\.0+)?|[A-Za-z])[)\]]?(?![\w'’%])")
+_LABEL = re.compile(rf"(?P<named>(?i:{_NAME}))?[(\[]?(?P<label>-?[0-9]{{1,4}}(?:\.0+)?|[A-Za-z])[)\]]?(?![\w%]|['’]\w)")
 _CORRECTION = r"\b(?:actually|wait|second thoughts?|on reflection|correction|sorry|i was wrong|i meant?)\b"
 _CUE = re.compile(
     rf"""(?P<field>\banswer["']?[ \t]*[:=]|^\W*(?:final[ ])?answer[ \t]*\n|\b(?:option|choice)[ ]*:)
@@ -29,7 +29,7 @@ _CALLED_CORRECT = re.compile(
 _LAST_IN_BOLD = re.compile(r"(?:[,:.]|\bit(?:['’]s| is))\s+\*\*([^*\n]+)\*\*\.?\Z", re.IGNORECASE)
 _SECOND_LABEL = re.compile(
     rf"\s*\(?(?:,|,?\s*\b(?:or|and|maybe|perhaps|possibly)\b|[/&+~–-]|\bto\b)+\s*(?:(?:maybe|perhaps|possibly) )?"
-    rf"(?i:{_NAME})?\(?(?:[0-9]+|[A-Z])\)?\s*(?:$|[.,;!?)\"'}}]|(?:or|and|are|is|because|depending)\b)"
+    rf"(?i:{_NAME})?\(?(?:[0-9]+|[A-Z])\)?\s*(?:$|[.,;!?)\"'}}\]]|(?:or|and|are|is|because|depending)\b)"
 )
 _LABEL_ENDS = re.compile(r"""\s*(?:$|[.,:](?![0-9])|[;!()"'}\]]|[-–—] |(?:because|since|as|is correct)\b)""")
 _NO_OPTION = re.compile(r"(?:none|neither|either|both|not|null|n/a|unknown|unclear|unsure|cannot|can't)\b", re.I)
@@ -56,7 +56,9 @@ def _unmarked(text: str) -> str:
 
 
 def _answer_values(found: dict[str, object]) -> list[object]:
-    return [value for key, value in found.items() if key.strip().lower() in ("answer", "final_answer")]
+    own = [value for key, value in found.items() if key.strip().lower() in ("answer", "final_answer")]
+    wrapped = next(iter(found.values())) if len(found) == 1 else None  # {"result": {...}}
+    return own or (_answer_values(wrapped) if isinstance(wrapped, dict) else [])
 
 
 def _json_statements(text: str, options: Sequence[str]) -> Iterator[Statement]:
@@ -114,12 +116,12 @@ def _read_whole(text: str, options: Sequence[str]) -> int | None:
 
 def _read_start(text: str, options: Sequence[str], *, may_be_value: bool) -> tuple[bool, int | None]:
     """Whether the words after a cue state an answer, and which. "The answer is in the text" states none."""
-    text = text.strip().lstrip("\"'[")
+    text = text.strip().lstrip("\"'")
     label = _LABEL.match(text)
     sentence = re.split(r"""[.!]\s|["']?[,;}] ?(?:$|["'])|,? (?:because|since)\b""", text)[0]
     by_text = _option_with_text(text, options) or _option_with_text(sentence, options)
     if not label or (label["label"].islower() and text[label.end() :].strip(" .")):
-        return bool(by_text or _NO_OPTION.match(text) or re.match(r"[0-9$]", text)), by_text
+        return bool(by_text or _NO_OPTION.match(text) or re.match(r"[0-9$\[]", text)), by_text
     rest = text[label.end() :]
     position = _position(label["label"], options)
     if position and _option_with_text(re.split(r"[.!]\s", rest.strip(" .:,-–—()"))[0], options) not in (None, position):

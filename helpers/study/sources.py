@@ -19,7 +19,7 @@ from helpers.study.study import Study
 def choose_questions(study: Study) -> tuple[pd.DataFrame, dict[str, Any]]:
     """The first N of the case's questions, and what run.json says of them."""
     wanted = study.settings.questions
-    found = load_questions(study.case)
+    found = load_questions(study.case, at_least=0 if wanted == "all" else int(wanted))
     table = found.table if wanted == "all" else found.table.head(int(wanted))
     return table, {"questions": {"used": len(table), "available": len(found.table)}, "data": found.sources}
 
