@@ -6,7 +6,14 @@ from typing import Any
 import pandas as pd
 
 KEPT = "kept"
-QUESTION_COLUMNS = ("question_id", "cluster", "context", "question", "options", "gold")
+_BLANK: dict[str, Any] = {
+    **dict.fromkeys(("question_id", "cluster", "context", "question"), ""),
+    "options": [],
+    "gold": None,
+    "outcome": KEPT,
+    "reason": "",
+    "reply": "",
+}
 # The outcomes, in the order in which a candidate meets them.
 OUTCOMES = {
     "no_evidence": "RealtimeQA gives no evidence",
@@ -22,15 +29,8 @@ OUTCOMES = {
 
 def candidate_table(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
     """`rows` may leave out what they lack, and add columns that say where they came from."""
-    blank = dict.fromkeys(QUESTION_COLUMNS, "") | {
-        "options": [],
-        "gold": None,
-        "outcome": KEPT,
-        "reason": "",
-        "reply": "",
-    }
-    filled = [{**blank, **row} for row in rows]
-    return pd.DataFrame(filled, columns=None if filled else list(blank)).astype({"gold": "Int64"})
+    filled = [{**_BLANK, **row} for row in rows]
+    return pd.DataFrame(filled, columns=None if filled else list(_BLANK)).astype({"gold": "Int64"})
 
 
 def kept(candidates: pd.DataFrame) -> pd.DataFrame:
