@@ -46,7 +46,7 @@ class Routes:
                 "input_price and output_price, in US dollars a million tokens (0 if it is free). For a deployment "
                 "or an alias, the option model can name the real model instead."
             )
-        if self._batch and not model.batches() and (price := model.price()) and not price.is_free:
+        if self._batch and not model.batches() and not ((price := model.price()) and price.is_free):
             raise InputError(f"--batch works with openai: and anthropic: models, not {model.spec}. Run it separately.")
 
     def stays_here(self, model: Model) -> bool:
