@@ -1,8 +1,6 @@
-"""A model's files, from a folder or the Hugging Face Hub. What is cached is used without asking the network."""
+"""A model's files, from a folder or the Hugging Face Hub."""
 
 import json
-import sys
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,13 +8,13 @@ from typing import Any
 
 from tokenizers import Tokenizer
 
-from helpers.core.errors import DownloadError, InputError
+from helpers.core.errors import InputError
 from helpers.core.files import file_sha256, fingerprint, write_text
 from helpers.core.workbench import cache_folder, user_path
+from helpers.models.local import hub
 
 SETTINGS_FILES = ["*.json", "*.jinja", "*.model", "merges.txt", "vocab.txt"]
 WEIGHT_FILES = ["model*.safetensors", "pytorch_model*.bin"]  # in order of preference
-TOKENIZER_FILES = ["tokenizer.json", "*.model", "vocab.*", "tokenizer_config.json"]
 
 
 @dataclass(frozen=True)
@@ -41,9 +39,8 @@ class Checkpoint:
 
     def weight_files(self) -> list[Path]:
         """The weights, downloaded if need be."""
-        for pattern in WEIGHT_FILES:
-            if self.repository and not _weights_in(self.folder):
-                _download(self.repository, self.revision, [pattern])
+        if self.repository and not _weights_in(self.folder):
+            hub.download_weights(self.repository, self.revision, WEIGHT_FILES)
         if files := _weights_in(self.folder):
             return files
         raise InputError(
@@ -68,7 +65,7 @@ class Checkpoint:
 
     def damaged(self, part: str, cause: object) -> InputError:
         fix = f"Delete {self.folder.parents[1]} to download it again." if self.repository else "Save the model again."
-        return InputError(f"Could not read {part} of {self.name}: {_first_line(cause)}. {fix}")
+        return InputError(f"Could not read {part} of {self.name}: {hub.first_line(cause)}. {fix}")
 
 
 def open_checkpoint(name: str) -> Checkpoint:
@@ -79,45 +76,10 @@ def open_checkpoint(name: str) -> Checkpoint:
     if name.startswith((".", "~")) or Path(name).is_absolute() or folder.exists():
         raise InputError(f"{folder} is no model folder: it needs config.json, the tokenizer and the weights.")
     repository, _, revision = name.partition("@")
-    snapshot = _cached(repository, revision or None) or _download(repository, revision or None, SETTINGS_FILES)
+    snapshot = hub.settings_folder(repository, revision or None, SETTINGS_FILES)
     if not (snapshot / "config.json").is_file():
         raise InputError(f"{name} has no config.json. Name a model in the Hugging Face format; for GGUF, use ollama:.")
     return Checkpoint(name, snapshot, repository)
-
-
-def _cached(repository: str, revision: str | None) -> Path | None:
-    with suppress(OSError, ValueError):
-        snapshot = _snapshot(repository, revision, SETTINGS_FILES, local_files_only=True)
-        if (snapshot / "config.json").is_file() and any(any(snapshot.glob(name)) for name in TOKENIZER_FILES):
-            return snapshot
-    return None
-
-
-def _download(repository: str, revision: str | None, patterns: list[str]) -> Path:
-    part = "settings" if patterns == SETTINGS_FILES else "weights"
-    print(f"Downloading the {part} of {repository} from Hugging Face (once).", file=sys.stderr)
-    try:
-        return _snapshot(repository, revision, patterns)
-    except Exception as error:  # the Hub's client passes on its HTTP library's errors as well as its own
-        raise DownloadError(
-            f"Could not download {repository} from Hugging Face ({_first_line(error)}). Check the name and the "
-            "network, and set HF_TOKEN for a gated model. Without a network, copy the Hugging Face cache "
-            "(~/.cache/huggingface, or HF_HOME) from a machine that has the model."
-        ) from error
-
-
-def _snapshot(repository: str, revision: str | None, patterns: list[str], local_files_only: bool = False) -> Path:
-    from huggingface_hub import snapshot_download
-
-    return Path(
-        snapshot_download(
-            repository,
-            revision=revision,
-            allow_patterns=patterns,
-            ignore_patterns="*/*",
-            local_files_only=local_files_only,
-        )
-    )
 
 
 def _weights_in(folder: Path) -> list[Path]:
@@ -141,7 +103,3 @@ def _folder_digest(folder: Path) -> str:
     if not note.is_file():
         write_text(note, fingerprint([(path.name, file_sha256(path)) for path in files]))
     return note.read_text(encoding="utf-8")
-
-
-def _first_line(cause: object) -> str:
-    return (str(cause).strip() or repr(cause)).splitlines()[0].rstrip(". ")

@@ -23,8 +23,10 @@ class LocalModel(Model):
 
     def __init__(self, spec: str, options: ModelOptions) -> None:
         super().__init__(spec, options)
-        self.answers_by = options.answer_by or "scoring"
-        self._temperature = 0.0 if options.temperature in (None, "default") else float(options.temperature or 0)
+        self.answers_by = options.answer_by or ("generating" if options.think else "scoring")
+        if options.think and self.answers_by == "scoring":
+            raise InputError(f"{spec} can't think before it scores the options. Leave out think or answer_by.")
+        self._temperature = 0.0 if options.temperature == "default" else float(options.temperature or 0)
         self._busy = threading.Lock()  # one call already uses every core, and the weights must load once
 
     @property
@@ -35,10 +37,7 @@ class LocalModel(Model):
         return self._speller.spellings(characters)
 
     def check(self) -> None:
-        if self._backend.hard_window and self._window > self._backend.window:
-            raise InputError(
-                f"{self.name} reads at most {self._backend.window} tokens. Lower num_ctx, or leave it out."
-            )
+        self.identity()  # faults in the name or the settings show before a long download
         self._backend.fetch()
 
     def identity(self) -> dict[str, Any]:
@@ -79,7 +78,7 @@ class LocalModel(Model):
 
     @cached_property
     def _backend(self) -> Backend:
-        return _choose_backend(self._checkpoint, self.options.backend)
+        return _choose_backend(self._checkpoint, self.options)
 
     @cached_property
     def _speller(self) -> Speller:
@@ -87,7 +86,10 @@ class LocalModel(Model):
 
     @property
     def _window(self) -> int:
-        return self.options.num_ctx or self._backend.window
+        window = self.options.num_ctx or self._backend.window
+        if self._backend.hard_window and window > self._backend.window:
+            raise InputError(f"{self.name} reads at most {self._backend.window} tokens. Lower num_ctx, or omit it.")
+        return window
 
     def _encode(self, request: Request) -> Tokens:
         return self._backend.encode_prompt(
@@ -111,7 +113,9 @@ class LocalModel(Model):
         if request.choices and self.answers_by == "scoring":
             return 0
         cap = self.options.max_tokens or request.max_tokens or DEFAULT_MAX_TOKENS
-        return min(cap, self._window - len(prompt)) if self._backend.reply_shares_window else cap
+        if self._backend.reply_shares_window:
+            return min(cap, self._window - len(prompt))
+        return min(cap, self._backend.window) if self._backend.hard_window else cap
 
     def _score(self, requests: list[Request], prompts: list[Tokens]) -> list[Reply]:
         choices = [self._choices(request) for request in requests]
@@ -152,13 +156,13 @@ class LocalModel(Model):
         )
 
 
-def _choose_backend(checkpoint: Checkpoint, wanted: str | None) -> Backend:
+def _choose_backend(checkpoint: Checkpoint, options: ModelOptions) -> Backend:
     is_t5 = checkpoint.config.get("model_type") == "t5" and (checkpoint.folder / "tokenizer.json").is_file()
-    if is_t5 and wanted != "transformers":
+    if is_t5 and options.backend != "transformers":
         from helpers.models.local.t5_backend import T5Backend
 
         return T5Backend(checkpoint)
-    if wanted == "ctranslate2":
+    if options.backend == "ctranslate2":
         raise InputError(
             f"backend=ctranslate2 runs T5 models that have a tokenizer.json. Leave it out for {checkpoint.name}."
         )
@@ -166,4 +170,4 @@ def _choose_backend(checkpoint: Checkpoint, wanted: str | None) -> Backend:
         raise missing_extra(f"Running {checkpoint.name} with transformers", "torch")
     from helpers.models.local.torch_backend import TorchBackend
 
-    return TorchBackend(checkpoint)
+    return TorchBackend(checkpoint, thinks=bool(options.think))

@@ -21,8 +21,9 @@ _ANSWER_CUE = "\n\nAnswer:"  # a base model only continues text, so it is shown 
 
 
 class TorchBackend:
-    def __init__(self, checkpoint: Checkpoint) -> None:
+    def __init__(self, checkpoint: Checkpoint, *, thinks: bool) -> None:
         self._checkpoint = checkpoint
+        self._thinks = thinks
         kinds = checkpoint.config.get("architectures") or []
         if kinds and not any(kind.endswith(_WRITERS) for kind in kinds):
             raise InputError(f"{checkpoint.name} is a {kinds[0]}, which writes no text. Name a language model.")
@@ -40,7 +41,7 @@ class TorchBackend:
         self._precision = "bfloat16" if self._device == "cuda" and torch.cuda.is_bf16_supported() else "float32"
 
     def identity(self) -> dict[str, Any]:
-        return {"backend": "transformers", "precision": self._precision}
+        return {"backend": "transformers", "precision": self._precision, "think": self._thinks}
 
     def fetch(self) -> None:
         self._checkpoint.weight_files()
@@ -116,8 +117,7 @@ class TorchBackend:
     def _chat_text(self, messages: Sequence[Message]) -> str:
         try:
             turns = [message._asdict() for message in messages]
-            # A thinking block would stand where the choices are scored.
-            settings = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": False}
+            settings = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": self._thinks}
             return str(self._tokenizer.apply_chat_template(turns, **settings))
         except jinja2.TemplateError as error:
             if len(messages) < 2 or messages[0].role != "system":

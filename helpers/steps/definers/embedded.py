@@ -1,9 +1,10 @@
 """Meanings with no server: a small embedding model picks, for each word, one of the concepts in data/concepts/."""
 
+import re
 import tomllib
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,18 +18,22 @@ from helpers.models.local import embeddings
 from helpers.steps.leaks import contains_unit, shows_word
 
 _FILES = {"NOUN": "nouns", "VERB": "verbs", "ADJ": "adjectives", "ADV": "adverbs"}
-# A concept's score adds up cosines. The weights were chosen on the RQA questions (tests/benchmarks/definers.py).
-_NEAREST_EXAMPLE_WEIGHT = 0.5
-_WHOLE_CONCEPT_WEIGHT = 0.5
+# A word is embedded behind one of these, which tells the model its part of speech.
+_LEAD_INS = {"NOUN": "the ", "VERB": "to ", "ADJ": "very ", "ADV": ""}
+# A concept's score adds up cosines. These figures were chosen on the RQA questions alone.
+_NEAREST_EXAMPLE_WEIGHT = 0.3
+_ALL_EXAMPLES_WEIGHT = 0.7
+_WORDING_WEIGHT = 0.3
 _SENTENCE_WEIGHT = 0.3
 _OTHER_WORD_PENALTY = 0.3
-_CLOSE_ENOUGH_FOR_A_NAME = 0.7
-_CLOSE_ENOUGH_FOR_A_WORD = 0.3
+_CLOSE_ENOUGH_FOR_A_NAME = 0.85
+_CLOSE_ENOUGH = 0.5
 _CANDIDATES = 8
 _NAME = ("name", "proper noun")
 _SYMBOL = ("letter or symbol", "short label")
 
 Wordings = tuple[str, ...]
+Entries = tuple[tuple[Wordings, tuple[str, ...]], ...]  # each concept's wordings and examples
 
 
 @dataclass(frozen=True)
@@ -36,13 +41,16 @@ class _Concepts:
     wordings: list[Wordings]
     examples: np.ndarray  # the vectors of all the concepts' examples, one concept after another
     starts: np.ndarray  # where each concept's examples start
-    centres: np.ndarray
+    centres: np.ndarray  # of each concept's examples
+    labels: np.ndarray  # the vectors of the wordings
 
     def ranked(self, word: np.ndarray, sentence: np.ndarray, close_enough: float) -> list[tuple[float, Wordings]]:
         """The best concepts, with their scores, of those that have an example close enough to the word."""
         nearest = np.maximum.reduceat(self.examples @ word, self.starts)
-        scores = _NEAREST_EXAMPLE_WEIGHT * nearest + self.centres @ (
-            _WHOLE_CONCEPT_WEIGHT * word + _SENTENCE_WEIGHT * sentence
+        scores = (
+            _NEAREST_EXAMPLE_WEIGHT * nearest
+            + _WORDING_WEIGHT * (self.labels @ word)
+            + self.centres @ (_ALL_EXAMPLES_WEIGHT * word + _SENTENCE_WEIGHT * sentence)
         )
         order = np.argsort(-scores, kind="stable")
         return [(scores[index], self.wordings[index]) for index in order[nearest[order] >= close_enough][:_CANDIDATES]]
@@ -54,7 +62,7 @@ def embedded_meanings(words: pd.DataFrame) -> list[str]:
         return []
     book = _ConceptBook()
     question_words = words.groupby("question_id").lemma.agg(list).to_dict()
-    vectors = embeddings.embed(list(words.lemma))
+    vectors = embeddings.embed([_LEAD_INS.get(word.pos, "the ") + word.lemma for word in words.itertuples()])
     sentences = embeddings.embed(list(words.sentence))
     return [
         _choose(book.candidates(word, vector, sentence), word, question_words[word.question_id])
@@ -62,7 +70,7 @@ def embedded_meanings(words: pd.DataFrame) -> list[str]:
     ]
 
 
-def _choose(candidates: Iterator[tuple[float, Wordings]], word: Any, question_words: list[str]) -> str:
+def _choose(candidates: list[tuple[float, Wordings]], word: Any, question_words: list[str]) -> str:
     """Never a wording that shows the word; one that shows another of the question's only if the rest are far worse."""
     forms = {word.lemma, word.text, *getattr(word, "forms", ())}
     best, best_score = "", -np.inf
@@ -79,25 +87,35 @@ class _ConceptBook:
     """The concepts of each part of speech and each kind of entity."""
 
     def __init__(self) -> None:
-        self._by_pos = {pos: _embedded(_entries(*_read(name))) for pos, name in _FILES.items()}
+        self._by_pos = {pos: _embedded(_entries(*_read(name)), _LEAD_INS[pos]) for pos, name in _FILES.items()}
         path, labels = _read("names")
         entries = {label: _entries(path, table) for label, table in labels.items()}
         self._general = {label: own[0][0] for label, own in entries.items()}
-        self._by_entity = {label: _embedded(own[1:]) for label, own in entries.items() if own[1:]}
+        self._known_names = {
+            (label, example.casefold()): wordings
+            for label, own in entries.items()
+            for wordings, examples in own[1:]
+            for example in examples
+        }
 
-    def candidates(self, word: Any, vector: np.ndarray, sentence: np.ndarray) -> Iterator[tuple[float, Wordings]]:
-        """Best first. A name gets a specific concept only on good evidence, since a wrong one would mislead."""
-        if word.entity:
-            if word.entity in self._by_entity:
-                yield from self._by_entity[word.entity].ranked(vector, sentence, _CLOSE_ENOUGH_FOR_A_NAME)
-            yield 0.0, self._general.get(word.entity, _NAME)
-        elif sum(map(str.isalpha, word.lemma)) < 2:
-            yield 0.0, _SYMBOL
-        elif word.pos in self._by_pos:
-            yield from self._by_pos[word.pos].ranked(vector, sentence, _CLOSE_ENOUGH_FOR_A_WORD)
-        else:
-            yield from self._by_pos["NOUN"].ranked(vector, sentence, _CLOSE_ENOUGH_FOR_A_NAME)
-            yield 0.0, _NAME
+    def candidates(self, word: Any, vector: np.ndarray, sentence: np.ndarray) -> list[tuple[float, Wordings]]:
+        """Concepts with their scores, best first."""
+        if label := word.entity or ("CARDINAL" if word.pos == "NUM" else ""):
+            # Names are matched by their letters: to the embedding model, Denver is much like Colorado.
+            found = filter(None, (self._known_names.get((label, head)) for head in _heads(word.lemma)))
+            return [(0.0, wordings) for wordings in (*islice(found, 1), self._general.get(label, _NAME))]
+        if len(word.lemma) < 2:
+            return [(0.0, _SYMBOL)]
+        if word.pos in self._by_pos:
+            return self._by_pos[word.pos].ranked(vector, sentence, _CLOSE_ENOUGH)
+        return [*self._by_pos["NOUN"].ranked(vector, sentence, _CLOSE_ENOUGH_FOR_A_NAME), (0.0, _NAME)]
+
+
+def _heads(name: str) -> list[str]:
+    """The name, then ever shorter ends of its main part, which is "Yale University" or "University (of York)"."""
+    name = name.casefold().removeprefix("the ")
+    main = re.split(r",| of | for | at ", name)[0].split()
+    return [name, *(" ".join(main[start:]) for start in range(len(main)))]
 
 
 def _read(name: str) -> tuple[Path, dict[str, Any]]:
@@ -108,8 +126,8 @@ def _read(name: str) -> tuple[Path, dict[str, Any]]:
         raise InputError(f"Could not read {path}: {error}. Mend it, or delete it to use the shipped one.") from error
 
 
-def _entries(path: Path, table: object) -> tuple[tuple[Wordings, tuple[str, ...]], ...]:
-    """Each concept's wordings and examples. A concept without examples is its own."""
+def _entries(path: Path, table: object) -> Entries:
+    """A concept without examples is its own."""
     if not (
         isinstance(table, dict) and table and all(key.strip(" |") and isinstance(table[key], str) for key in table)
     ):
@@ -122,12 +140,13 @@ def _entries(path: Path, table: object) -> tuple[tuple[Wordings, tuple[str, ...]
 
 
 @cache
-def _embedded(entries: tuple[tuple[Wordings, tuple[str, ...]], ...]) -> _Concepts:
-    vectors = _kept_vectors([example for _, examples in entries for example in examples])
+def _embedded(entries: Entries, lead_in: str) -> _Concepts:
+    vectors = _kept_vectors([lead_in + example for _, examples in entries for example in examples])
     starts = np.cumsum([0, *(len(examples) for _, examples in entries[:-1])])
     centres = np.add.reduceat(vectors, starts)
     centres /= np.linalg.norm(centres, axis=1, keepdims=True)
-    return _Concepts([wordings for wordings, _ in entries], vectors, starts, centres)
+    labels = _kept_vectors([", ".join(wordings) for wordings, _ in entries])
+    return _Concepts([wordings for wordings, _ in entries], vectors, starts, centres, labels)
 
 
 def _kept_vectors(texts: list[str]) -> np.ndarray:

@@ -1,0 +1,127 @@
+"""Finding, downloading and converting a model's files, and what a plain install does without torch."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+from helpers.core.errors import InputError
+from helpers.models import load_model
+from helpers.models.local.checkpoint import open_checkpoint
+
+SMALL = "google/flan-t5-small"
+WITHOUT_TORCH = """
+import sys
+sys.modules["torch"] = sys.modules["transformers"] = None
+from helpers.core.errors import InputError
+from helpers.models import Request, load_model
+for spec in sys.argv[1:]:
+    try:
+        model = load_model(spec)
+        model.check()
+        print(model.complete([Request.of("The door is red. What colour is the door?", choices=("blue", "red"))])[0].text)
+    except InputError as error:
+        print(type(error).__name__, error)
+"""
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """A model folder of the user's own, as yet without weights."""
+    monkeypatch.setenv("UNMASK_CACHE", str(tmp_path / "cache"))
+    (tmp_path / "mine").mkdir()
+    for name in ("config.json", "tokenizer.json"):
+        shutil.copyfile(open_checkpoint(SMALL).folder / name, tmp_path / "mine" / name)
+    return tmp_path / "mine"
+
+
+@pytest.fixture
+def empty_hub():
+    """A Hub that has nothing, and notes what it was asked for."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            server.asked.append(self.path)
+            self.send_error(404)
+
+        do_HEAD = do_GET
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.asked = []
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def start_plain_install(hub, *specs):
+    settings = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "PYTHONPATH": str(Path(__file__).parents[2])}
+    command = [sys.executable, "-c", WITHOUT_TORCH, *specs]
+    return subprocess.Popen(
+        command, env=os.environ | settings, text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    )
+
+
+def test_two_plain_installs_convert_once_and_ask_no_network(folder, empty_hub):
+    open_checkpoint(SMALL).weight_files()
+    processes = [start_plain_install(empty_hub, f"local:{SMALL}") for _ in range(2)]
+    printed, messages = zip(*(process.communicate() for process in processes), strict=True)
+    assert printed == ("red\n", "red\n"), messages
+    assert "".join(messages).count("Converting") == 1
+    assert not [path for path in empty_hub.asked if "flan" in path]
+
+
+def test_a_failed_download_and_a_missing_extra_name_their_fixes(folder, empty_hub):
+    (folder / "config.json").write_text('{"model_type": "llama"}')
+    download, extra = start_plain_install(empty_hub, "local:nobody/nothing", "local:mine").communicate()[0].splitlines()
+    assert download.startswith("DownloadError Could not download nobody/nothing")
+    assert "HF_TOKEN" in download
+    assert 'pip install ".[torch]"' in extra
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("notes.txt", "", "no complete set of weights"),
+        ("model-00001-of-00002.safetensors", "", "no complete set of weights"),
+        ("model.safetensors", "version https://git-lfs", "Could not read model.safetensors"),
+        ("pytorch_model.bin", "", "backend=transformers"),
+        ("config.json", "{", "Could not read config.json"),
+        ("tokenizer.json", "{}", "Could not read tokenizer.json"),
+    ],
+)
+def test_a_broken_folder_is_explained_and_leaves_no_converted_model(folder, name, content, message):
+    (folder / name).write_text(content)
+    with pytest.raises(InputError, match=message):
+        load_model("local:mine").check()
+    assert not [path for path in folder.parent.glob("cache/models/*") if path.is_dir()]
+
+
+def test_a_path_without_a_model_is_not_looked_up_on_the_hub():
+    with pytest.raises(InputError, match="no model folder"):
+        load_model("local:./missing").check()
+
+
+def test_a_cache_that_cannot_be_written_is_explained(folder):
+    (folder.parent / "cache").write_text("a file, not a folder")
+    with pytest.raises(InputError, match="UNMASK_CACHE"):
+        load_model(f"local:{SMALL}").check()
+
+
+def test_a_folder_is_known_by_its_content(folder):
+    (folder / "model.safetensors").write_bytes(b"one")
+    before = load_model("local:mine").identity()
+    assert load_model("local:mine").identity() == before
+    (folder / "model.safetensors").write_bytes(b"other")
+    assert load_model("local:mine").identity() != before
+
+
+def test_ctranslate2_is_refused_for_other_families(folder):
+    (folder / "config.json").write_text(json.dumps({"model_type": "llama"}))
+    with pytest.raises(InputError, match="runs T5 models"):
+        load_model("local:mine", {"backend": "ctranslate2"}).check()
