@@ -14,7 +14,7 @@ from helpers.report.page import write_page
 from helpers.report.results import Results
 from helpers.report.section import Section
 from helpers.report.style import save_figure
-from helpers.report.tables import terminal_table
+from helpers.report.tables import terminal_table, terminal_text
 
 
 @dataclass(frozen=True)
@@ -45,14 +45,10 @@ class Report:
 
     def summary(self) -> str:
         """The table, the warnings and the paths, as plain text for a terminal."""
-        warnings = ["Warnings:", *(f"- {warning}" for warning in self.warnings)] if self.warnings else []
-        paths = [f"Table:  {self.results.folder / 'accuracy.csv'}", f"Plot:   {self.plot}", f"Report: {self.page}"]
-        blocks = [
-            self.results.marked(self.results.title),
-            terminal_table(self.results),
-            *map("\n".join, (warnings, paths)),
-        ]
-        return "\n\n".join(block for block in blocks if block)
+        paths = {"Table": self.results.folder / "accuracy.csv", "Plot": self.plot, "Report": self.page}
+        return terminal_text(
+            [self.results.marked(self.results.title), terminal_table(self.results)], self.warnings, paths
+        )
 
 
 def build_report(folder: Path) -> Report:

@@ -17,7 +17,7 @@ from helpers.report.page import with_interval, write_page
 from helpers.report.results import Results
 from helpers.report.sections.recall import FALL_ALONE
 from helpers.report.style import Curve, Look, looks, save_figure
-from helpers.report.tables import readable_summary, summary_cells
+from helpers.report.tables import readable_summary, summary_cells, terminal_text
 
 _CONTRAST = ["case", "against_case", *CURVE, "rate", "change", "against_change", "difference", "se", "low", "high"]
 _HOW_TO_READ = (
@@ -43,11 +43,9 @@ class Comparison:
         ] or ["There is no contrast: it needs the same model and mode in two cases, at rate 0 and at another rate."]
 
     def summary(self) -> str:
-        warnings = ["Warnings:", *(f"- {warning}" for warning in self.warnings)] if self.warnings else []
-        paths = [f"Plot:   {self.folder / 'accuracy.png'}", f"Report: {self.folder / 'report.html'}"]
         table = readable_summary(self.curves).to_string(index=False)
-        blocks = [[self.title], [table], [*self.contrast_lines(), _HOW_TO_READ], warnings, paths]
-        return "\n\n".join("\n".join(block) for block in blocks if block)
+        paths = {"Plot": self.folder / "accuracy.png", "Report": self.folder / "report.html"}
+        return terminal_text([self.title, table, "\n".join(self.contrast_lines()), _HOW_TO_READ], self.warnings, paths)
 
 
 def compare_cases(folders: list[Path], target: Path) -> Comparison:

@@ -1,12 +1,14 @@
 """The accuracy table for people: in the terminal, on the page, and as Markdown and LaTeX."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from helpers.analysis.summary import NOT_REACHED
+from helpers.core.workbench import shown_path
 from helpers.report.page import with_interval
 from helpers.report.results import Results
 
@@ -76,6 +78,12 @@ def terminal_table(results: Results) -> str:
         rows = shown.rename(index="{:g}".format).reset_index()
         blocks.append(f"{heading}\n{rows.to_string(index=False, col_space={name: len(name) + 2 for name in rows})}")
     return "\n\n".join(blocks)
+
+
+def terminal_text(paragraphs: list[str], warnings: list[str], paths: dict[str, Path]) -> str:
+    if warnings:
+        paragraphs = [*paragraphs, "\n- ".join(["Warnings:", *warnings])]
+    return "\n\n".join([*paragraphs, "\n".join(f"{name + ':':8}{shown_path(path)}" for name, path in paths.items())])
 
 
 def markdown_table(table: pd.DataFrame, caption: str) -> str:

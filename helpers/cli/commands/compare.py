@@ -2,6 +2,7 @@
 
 import argparse
 
+from helpers.cli.flags import add_outputs_flag
 from helpers.core.workbench import user_path
 
 HELP = "Draw several cases together, and contrast how far each falls"
@@ -9,7 +10,7 @@ HELP = "Draw several cases together, and contrast how far each falls"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("cases", nargs="+", metavar="CASE", help="two or more cases that have been run")
-    parser.add_argument("--outputs", default="outputs", metavar="DIR", help="where the cases are (default: outputs)")
+    add_outputs_flag(parser)
 
 
 def run(args: argparse.Namespace) -> None:

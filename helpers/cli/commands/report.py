@@ -2,6 +2,7 @@
 
 import argparse
 
+from helpers.cli.flags import add_outputs_flag
 from helpers.core.workbench import user_path
 
 HELP = "Rebuild a case's tables, plots and report from its answers"
@@ -9,7 +10,7 @@ HELP = "Rebuild a case's tables, plots and report from its answers"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("case", help="a case that has been run")
-    parser.add_argument("--outputs", default="outputs", metavar="DIR", help="where <case>/ is (default: outputs)")
+    add_outputs_flag(parser)
 
 
 def run(args: argparse.Namespace) -> None:
