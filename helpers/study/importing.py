@@ -27,6 +27,7 @@ from helpers.study.folder import locked, set_aside
 
 _KEY = ["question_id", "model", "mode", "rate", "trial"]
 _RESULT = [*_KEY, "gold", "reply"]
+_PUBLISHED_TRIALS = 10
 _NOTES = (
     "These rows are imported from the published study's result files. Unmask made neither their masks nor their "
     f"prompts, and the methods differ: see {METHODS_DIFFER}.",
@@ -138,7 +139,8 @@ def _holding(source: Path, folder: Path) -> list[Path]:
 def _record(name: str, case: Case, answers: pd.DataFrame, hashes: dict[str, str]) -> dict[str, Any]:
     """Has none of the case's masking rules, since they did not make these rows."""
     questions = answers.question_id.nunique()
-    described = {"name": name, "title": f"{case.title} (published results, imported)", "notes": [*_NOTES, *case.notes]}
+    notes = [*_NOTES, *_missing_trials(answers), *case.notes]
+    described = {"name": name, "title": f"{case.title} (published results, imported)", "notes": notes}
     return {
         "format_version": FORMAT_VERSION,
         "case": described,
@@ -147,3 +149,10 @@ def _record(name: str, case: Case, answers: pd.DataFrame, hashes: dict[str, str]
         # A run that sets the rows aside empties this section too, so the mark lasts as long as they do.
         "models": {model: {"answers_by": "generating", "imported_as": case.name} for model in answers.model.unique()},
     }
+
+
+def _missing_trials(answers: pd.DataFrame) -> list[str]:
+    trials = answers.groupby(["model", "mode"], sort=False).trial.nunique()
+    short = [f"{model} {mode} has {count}" for (model, mode), count in trials[trials < _PUBLISHED_TRIALS].items()]
+    note = f"Not all {_PUBLISHED_TRIALS} trials were imported, so these are not quite the published curves"
+    return [f"{note}: {'; '.join(short)}."] if short else []

@@ -1,0 +1,24 @@
+"""`unmask import FOLDER CASE`"""
+
+import argparse
+
+from helpers.cli.flags import add_outputs_flag
+from helpers.core.workbench import user_path
+
+HELP = "Read the published study's result files, and build their report"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="FOLDER", help="data/output of isfhub/maskcode, or one of its folders")
+    parser.add_argument(
+        "case",
+        metavar="CASE",
+        help="rqa, uqa or aqua-case1 to aqua-case3; a name such as rqa-published keeps it apart from your own runs",
+    )
+    add_outputs_flag(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from helpers.study.importing import import_results
+
+    print(import_results(user_path(args.folder), args.case, user_path(args.outputs)).summary())

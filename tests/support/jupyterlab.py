@@ -1,0 +1,69 @@
+"""A real JupyterLab on a free loopback port, serving a copy of the notebooks, with none of the developer's settings."""
+
+import json
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from helpers.core.workbench import BUNDLED
+
+PATIENCE = 240  # seconds; only a failure ever waits this long
+_OFFLINE = (
+    "--LabApp.news_url=",
+    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    "--LabApp.extension_manager=readonly",
+)
+
+
+class JupyterLab:
+    def __init__(self, workbench: Path):
+        self.workbench = workbench
+        self._home = workbench / ".jupyter"
+        self._token = secrets.token_hex(16)
+
+    def __enter__(self):
+        shutil.copytree(BUNDLED / "notebooks", self.workbench / "notebooks", dirs_exist_ok=True)
+        (self.workbench / "data").mkdir(exist_ok=True)  # what marks a workbench
+        self._home.mkdir(exist_ok=True)
+        folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
+        environment = os.environ | dict.fromkeys(folders, str(self._home)) | {"JUPYTER_TOKEN": self._token}
+        command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0"]
+        with (self._home / "log").open("w") as log:
+            self._process = subprocess.Popen(
+                [*command, *_OFFLINE], cwd=self.workbench, env=environment, stdout=log, stderr=subprocess.STDOUT
+            )
+        try:
+            self._url = self._wait_for_url()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *error):
+        self._process.terminate()  # It ends its kernels first.
+        try:
+            self._process.wait(60)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+
+    def address(self, path):
+        return f"{self._url}lab/tree/{path}?reset&token={self._token}"
+
+    def _wait_for_url(self):
+        """The server writes its port to a file, and says that it is running once it listens."""
+        deadline = time.monotonic() + PATIENCE
+        while "is running at" not in (log := (self._home / "log").read_text()):
+            assert self._process.poll() is None and time.monotonic() < deadline, f"JupyterLab did not start:\n{log}"
+            time.sleep(0.1)
+        return json.loads((self._home / f"jpserver-{self._process.pid}.json").read_text())["url"]
+
+
+def run_all_cells(page):
+    page.locator(".jp-Notebook-ExecutionIndicator[data-status='idle']:visible").wait_for()
+    page.get_by_role("menuitem", name="Run", exact=True).click()
+    page.locator(".lm-Menu [data-command='runmenu:run-all']").click()
