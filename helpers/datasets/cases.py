@@ -8,11 +8,12 @@ from decimal import Decimal, InvalidOperation
 from typing import Any, Literal, get_args, get_origin
 
 from helpers.core.errors import InputError, unknown
-from helpers.core.workbench import resources
+from helpers.core.workbench import resources, user_path
 
 FIELDS = ("context", "question", "options")
 SAMPLE_SUFFIX = "-sample"
 OWN_DATA_CASE = "_own-data"
+OWN_PROBLEM_CASE = "mskcal-generated"
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Source:
     answer_format: str = ""
     keep_if: str = ""  # a column that must be true
     order_seed: int = 0  # if not 0, rows come in the order of pandas' sample(random_state=order_seed)
+    answers: str = ""  # a calculation's keys, where they are not in or beside its file
+    problem_seed: int = 0  # of the problems that a folder of scenarios gives
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,7 @@ def load_case(name: str, data: str | None = None) -> Case:
     base = name if name in files else name.removesuffix(SAMPLE_SUFFIX)
     if base not in files and not data:
         raise InputError(f"{unknown('case', name, case_names())} For your own questions, add --data FILE.")
-    path = files.get(base, files[OWN_DATA_CASE])
+    path = files.get(base) or files[_case_for(str(data))]
     try:
         case = case_from_dict({**tomllib.loads(path.read_text(encoding="utf-8-sig")), "name": name})
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, InputError) as error:
@@ -90,6 +93,12 @@ def load_case(name: str, data: str | None = None) -> Case:
         raise InputError(f"The case {base!r} has no bundled sample.")
     source = Source(file=case.data.sample, context=case.data.context)
     return replace(case, title=f"Stand-in for {case.title}", data=source, published="", is_sample=True)
+
+
+def _case_for(data: str) -> str:
+    from helpers.datasets.problems.text_files import is_problem
+
+    return OWN_PROBLEM_CASE if is_problem(user_path(data)) else OWN_DATA_CASE
 
 
 def case_from_dict(values: Mapping[str, Any]) -> Case:

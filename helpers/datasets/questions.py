@@ -14,6 +14,7 @@ from helpers.datasets.cases import Case, Source
 from helpers.datasets.columns import expected_names, find_layout
 from helpers.datasets.downloads import fetch
 from helpers.datasets.kqa import study_table
+from helpers.datasets.problems.load import load_problems
 from helpers.datasets.question_rows import question_table
 from helpers.datasets.records import Record, column_key, read_records
 
@@ -26,10 +27,12 @@ class QuestionSet:
     sources: dict[str, str]  # name -> SHA-256
 
 
-def load_questions(case: Case) -> QuestionSet:
-    """All the case's questions. A run on N questions takes the first N."""
+def load_questions(case: Case, at_least: int = 0) -> QuestionSet:
+    """All the case's questions. A run on N questions takes the first N; a generator makes `at_least` so many."""
     if case.task == "choice":
         return _choice_questions(case.data)
+    if case.task == "calculation":
+        return QuestionSet(*load_problems(case, source_file(case.data), at_least))
     if case.task == "free-text":
         path = source_file(case.data)
         return QuestionSet(study_table(path), {case.data.pinned or case.data.file: file_sha256(path)})

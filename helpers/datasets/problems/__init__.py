@@ -1,0 +1,1 @@
+"""Calculation problems: their keys and formulas, the user's text files, and the generator."""

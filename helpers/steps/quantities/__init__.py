@@ -1,0 +1,1 @@
+"""Scoring a worked answer: which value it finally gives each quantity, and how each error came about."""

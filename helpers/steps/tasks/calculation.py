@@ -1,0 +1,52 @@
+"""Calculation: the model works a problem in free text, and each quantity gets a row of its own."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from helpers.core.errors import InputError
+from helpers.core.workbench import prompt_text
+from helpers.datasets.problems.amounts import as_number
+from helpers.datasets.problems.keys import Key
+from helpers.models import Model, Reply, Request
+from helpers.steps.prompts import Wording
+from helpers.steps.quantities.marking import mark
+from helpers.steps.quantities.reader import QuantityReader
+
+COLUMNS = ("quantity", "outcome", "answer", "gold", "correct", "error")
+REPLY_TOKENS = 4096  # about three times the longest of the published replies
+
+
+def wording(model: Model) -> Wording:
+    if model.answers_by == "rule":
+        raise InputError(
+            f"{model.spec} chooses among options, and a calculation has none. "
+            "Name a model that writes, such as ollama:llama3.2:3b."
+        )
+    return Wording(prompt_text("calculation"))
+
+
+def request(prompt: str, row: Any, model: Model, wording: Wording) -> Request:
+    return Request.of(prompt, max_tokens=REPLY_TOKENS, trial=row.trial)
+
+
+def score(reply: Reply, row: Any, question: Any, model: Model, wording: Wording) -> list[tuple[Any, ...]]:
+    if reply.status != "complete":  # A reply that was cut might have gone on to correct itself.
+        return [(key["name"], reply.status, None, key["value"], False, "") for key in question.quantities]
+    return score_text(reply.text, question.quantities)
+
+
+def score_text(text: str, keys: Sequence[Key]) -> list[tuple[Any, ...]]:
+    """The values of `COLUMNS` for each key."""
+    amounts = _reader(tuple((key["name"], key.get("formula", "")) for key in keys)).read(text)
+    return [
+        (key["name"], "answered", as_number(amount.value), key["value"], correct, error)
+        if amount
+        else (key["name"], "unparsed", None, key["value"], False, "")
+        for key, amount, correct, error in mark(amounts, keys)
+    ]
+
+
+@lru_cache(maxsize=256)
+def _reader(formulas: tuple[tuple[str, str], ...]) -> QuantityReader:
+    return QuantityReader(dict(formulas))
