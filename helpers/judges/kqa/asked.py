@@ -1,0 +1,88 @@
+"""A language model as the judge. It reasons and then decides, or, if it only scores choices, says yes or no."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from helpers.core.errors import InputError
+from helpers.core.replies import json_objects, without_thinking
+from helpers.core.windows import windows
+from helpers.core.workbench import fill_prompt, prompt_text
+from helpers.engine import Engine
+from helpers.judges.kqa.verdicts import TESTS, TRUE, UNJUDGED, Check, Verdict
+from helpers.models import Model, Reply, Request
+
+_SCHEMA = {
+    "type": "object",
+    "properties": {"reasoning": {"type": "string"}, "verdict": {"type": "boolean"}},
+    "required": ["reasoning", "verdict"],
+    "additionalProperties": False,
+}
+_REPLY_TOKENS = 1000
+_LEAST_WINDOW = 200  # characters
+_TRUTH = {"true": True, "yes": True, "false": False, "no": False}
+_MARKS = r"""[\s*_`"'.!#>\[\]()]*"""
+_BARE = re.compile(rf"{_MARKS}(true|false|yes|no){_MARKS}", re.IGNORECASE)
+_LABELLED = re.compile(
+    rf"\b(?:verdict|final answer|conclusion)[*_\"' ]*(?:is:?|[:=])[\s*_`\"'\[]*(true|false|yes|no)[*_`\"'\]]*(?=[.!}}]| *$)",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+class AskedJudge:
+    def __init__(self, model: Model) -> None:
+        self.name, self.model = model.spec, model
+        self._is_scored = model.answers_by == "scoring"
+        self._prompts = {test: _prompt(f"kqa_{test}{'_scored' * self._is_scored}") for test in TESTS}
+
+    def method(self) -> dict[str, Any]:
+        return {"prompts": self._prompts}
+
+    def requests(self, checks: Sequence[Check]) -> list[Request]:
+        details = {"choices": ("yes", "no")} if self._is_scored else {"schema": _SCHEMA, "max_tokens": _REPLY_TOKENS}
+        return [Request.of(fill_prompt(self._prompts[check.test], **check._asdict()), **details) for check in checks]
+
+    def verdicts(self, checks: Sequence[Check], engine: Engine) -> list[Verdict]:
+        """An answer that is too long for the model is asked about again in windows, halved until they fit."""
+        verdicts = [_verdict(reply) for reply in engine.ask(self.model, self.requests(checks), label="Judging")]
+        split = {
+            index: [check._replace(answer=window) for window in windows(check.answer, len, len(check.answer) // 2)]
+            for index, check in enumerate(checks)
+            if verdicts[index].outcome == "too_long" and len(check.answer) >= 2 * _LEAST_WINDOW
+        }
+        if split:
+            of_parts = iter(self.verdicts([part for parts in split.values() for part in parts], engine))
+            for index, parts in split.items():
+                verdicts[index] = _in_any([next(of_parts) for _ in parts])
+        return verdicts
+
+
+def read_verdict(reply: str) -> bool | None:
+    """The verdict in JSON, after a label, or alone on the last line. None if there is none, or they disagree."""
+    text = without_thinking(reply)
+    given = [value for *_, found in json_objects(text) for key, value in found.items() if key.lower() == "verdict"]
+    if not given:
+        last_line = _BARE.fullmatch(text.rpartition("\n")[2])
+        given = _LABELLED.findall(text) + ([last_line[1]] if last_line else [])
+    truths = {_TRUTH.get(str(value).strip().lower()) for value in given}
+    return truths.pop() if len(truths) == 1 else None
+
+
+def _verdict(reply: Reply) -> Verdict:
+    holds = read_verdict(reply.text) if reply.status == "complete" else None
+    if holds is None:
+        return Verdict.lacking(reply)
+    reasons = [found["reasoning"] for *_, found in json_objects(without_thinking(reply.text)) if "reasoning" in found]
+    return Verdict.of(holds, str(reasons[-1]) if reasons else reply.text)
+
+
+def _in_any(parts: list[Verdict]) -> Verdict:
+    """What one window says, the answer says. Without that, an unread window leaves the matter open."""
+    return min(parts, key=lambda part: (part.verdict != TRUE, part.outcome != "failed", part.verdict != UNJUDGED))
+
+
+def _prompt(name: str) -> str:
+    template = prompt_text(name)
+    if missing := [slot for slot in ("{answer}", "{statement}") if slot not in template]:
+        raise InputError(f"data/prompts/{name}.txt lacks {missing[0]}, so the judge would never see it.")
+    return template
