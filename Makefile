@@ -26,7 +26,7 @@ run-%: $(READY) ## Run a case through the notebooks: make run-aqua-case3 MODEL=o
 	$(BIN)/unmask run $* $(STUDY)
 
 lab: $(READY) ## Open the notebooks in JupyterLab
-	$(BIN)/jupyter lab $(FLAGS)
+	$(BIN)/unmask lab -- $(FLAGS)
 
 test: $(READY) $(if $(CONDA),$(OLLAMA)) ## Run all the tests
 	$(BIN)/pytest -n 2 --dist worksteal $(FLAGS)

@@ -1,7 +1,9 @@
 """The failures that a user can act on. Anything else is a bug and keeps its traceback."""
 
+import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib import metadata
 
 
 class UnmaskError(Exception):
@@ -42,6 +44,9 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
 
 def missing_extra(purpose: str, extra: str) -> InputError:
     """The error for a part of Unmask that a plain install leaves out."""
-    return InputError(
-        f"{purpose} needs Unmask's '{extra}' extra. In a clone of Unmask, run: pip install \".[{extra}]\""
-    )
+    return InputError(f"{purpose} needs Unmask's '{extra}' extra. Run: {install_extra(extra)}")
+
+
+def install_extra(extra: str) -> str:
+    """Names the installed version, so that pip adds the extra to it and can't fetch a namesake from an index."""
+    return f'{sys.executable} -m pip install "unmask[{extra}]=={metadata.version("unmask")}"'

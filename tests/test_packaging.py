@@ -1,0 +1,94 @@
+"""What ships: the environment's file, the notebooks, the Makefile and the commands of an installed copy."""
+
+import ast
+import json
+import re
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+import yaml
+
+from helpers.cli.main import main
+from helpers.datasets.cases import case_names, load_case
+from helpers.study.execute import notebook_path
+from helpers.study.pipeline import STEPS
+from tests.support.scripted_server import KEY, server  # noqa: F401
+
+ROOT = Path(__file__).resolve().parents[1]
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def make(*words, **popen):
+    command = ["make", "--no-print-directory", "-C", ROOT, *words]
+    return subprocess.run(command, capture_output=True, text=True, check=True, **popen).stdout
+
+
+def test_environment_and_pyproject_name_the_same_packages():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    wanted = {*project["dependencies"], *(name for extra in project["optional-dependencies"].values() for name in extra)}
+    *from_conda, from_pip = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
+    listed = {"torch" if name == "pytorch-cpu" else name for name in (*from_conda, *from_pip["pip"])}
+    assert listed - {"python=3.12", "pip", "spacy-model-en_core_web_sm"} == wanted
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_a_notebook_has_no_outputs_and_one_cell_of_literal_parameters(path):
+    cells = json.loads(path.read_text())["cells"]
+    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in cells)
+    (tagged,) = [cell for cell in cells if "parameters" in cell["metadata"].get("tags", [])]
+    for statement in ast.parse("".join(tagged["source"])).body:
+        assert len(statement.targets) == 1
+        ast.literal_eval(statement.value)
+
+
+@pytest.mark.parametrize("name", case_names())
+def test_every_shipped_case_loads(name):
+    assert load_case(name).title
+
+
+def test_make_lists_its_targets_and_passes_settings_on():
+    assert {"demo", "run-<case>", "lab", "test", "lint", "bench", "env"} <= set(make().split())
+    printed = make("-n", "run-aqua-case3", "MODEL=ollama:a:3b openai:b", "RATES=0,50", "DATA=my file.csv", "FLAGS=")
+    assert "unmask run aqua-case3 --model 'ollama:a:3b' --model 'openai:b' --rates '0,50' --data 'my file.csv'" in printed
+
+
+def test_help_imports_nothing_heavy():
+    script = "import sys; from helpers.cli.main import main; main([]); print(*sys.modules)"
+    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert {"run", "report", "doctor"} <= set(printed)
+    assert not {"pandas", "numpy", "papermill", "spacy", "matplotlib", "openai"} & set(printed)
+
+
+def test_init_lays_out_a_workbench_that_takes_precedence_and_never_overwrites(tmp_path, monkeypatch):
+    assert main(["init", "bench"]) == 0
+    case = tmp_path / "bench" / "data" / "cases" / "demo.toml"
+    case.write_text(case.read_text().replace("Reading questions", "My questions"))
+    assert main(["init", "bench"]) == 0
+    monkeypatch.chdir(tmp_path / "bench")
+    assert load_case("demo").title.startswith("My questions")
+    assert all(notebook_path(step.notebook).is_relative_to(tmp_path) for step in STEPS)
+
+
+def test_doctor_says_what_is_ready_and_shows_no_key(server, monkeypatch, tmp_path, capsys):  # noqa: F811
+    monkeypatch.setenv("UNMASK_CACHE", str(tmp_path))
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    assert main(["doctor"]) == 0
+    printed = capsys.readouterr().out
+    for line in ("ready +spaCy model", "ready +Ollama .*x:latest", "ready +OpenAI", "no +Anthropic", "no +Data", "GPU"):
+        assert re.search(line, printed)
+    assert KEY not in printed
+    assert not server.requests
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_manuals_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", linked.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
