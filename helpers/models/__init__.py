@@ -3,8 +3,10 @@
 import importlib
 import pkgutil
 from collections.abc import Mapping
+from types import ModuleType
 
 from helpers.core.errors import InputError, unknown
+from helpers.core.readiness import Readiness
 from helpers.core.workbench import load_dotenv
 from helpers.models import providers
 from helpers.models.base import Item, Message, Model, PassingError, RejectedError, Reply, Request, ServiceError
@@ -24,6 +26,7 @@ __all__ = [
     "ServiceError",
     "build_model",
     "load_model",
+    "provider_readiness",
 ]
 
 EMBEDDED_MODEL = "local:google/flan-t5-base"
@@ -36,7 +39,7 @@ def load_model(
     prefix, _, name = spec.partition(":")
     if not name:
         raise InputError(f"{spec!r} is no model spec. Write PROVIDER:NAME, such as ollama:llama3.2:3b.")
-    known = [module.name for module in pkgutil.iter_modules(providers.__path__)]
+    known = _provider_names()
     if prefix not in known:
         raise unknown("model provider", prefix, known)
     settings = checked_options(defaults or {}) | saved_options(spec, known) | checked_options(options or {})
@@ -46,5 +49,20 @@ def load_model(
 def build_model(spec: str, options: ModelOptions) -> Model:
     """The model with exactly these options, whatever models.toml says."""
     load_dotenv()
-    model: Model = importlib.import_module(f"{providers.__name__}.{spec.partition(':')[0]}").load(spec, options)
+    model: Model = _provider(spec.partition(":")[0]).load(spec, options)
     return model
+
+
+def provider_readiness() -> list[Readiness]:
+    """The lines of each provider's file that has a `readiness()`. Nothing is downloaded, and no key is sent."""
+    load_dotenv()
+    names = sorted(_provider_names(), key=lambda name: name != "local")  # what the demo uses comes first
+    return [line for name in names for line in getattr(_provider(name), "readiness", list)()]
+
+
+def _provider_names() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(providers.__path__)]
+
+
+def _provider(name: str) -> ModuleType:
+    return importlib.import_module(f"{providers.__name__}.{name}")

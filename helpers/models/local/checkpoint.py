@@ -37,9 +37,13 @@ class Checkpoint:
         """The Hub's commit, or a digest of a folder's files."""
         return self.folder.name if self.repository else _folder_digest(self.folder)
 
+    @property
+    def has_weights(self) -> bool:
+        return bool(_weights_in(self.folder))
+
     def weight_files(self) -> list[Path]:
         """The weights, downloaded if need be."""
-        if self.repository and not _weights_in(self.folder):
+        if self.repository and not self.has_weights:
             hub.download_weights(self.repository, self.revision, WEIGHT_FILES)
         if files := _weights_in(self.folder):
             return files
@@ -80,6 +84,12 @@ def open_checkpoint(name: str) -> Checkpoint:
     if not (snapshot / "config.json").is_file():
         raise InputError(f"{name} has no config.json. Name a model in the Hugging Face format; for GGUF, use ollama:.")
     return Checkpoint(name, snapshot, repository)
+
+
+def cached_checkpoint(repository: str) -> Checkpoint | None:
+    """What the Hub's cache holds of a model, found without the network."""
+    snapshot = hub.cached_folder(repository, None, SETTINGS_FILES)
+    return Checkpoint(repository, snapshot, repository) if snapshot else None
 
 
 def _weights_in(folder: Path) -> list[Path]:

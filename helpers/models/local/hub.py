@@ -15,26 +15,19 @@ from helpers.core.errors import DownloadError
 
 def settings_folder(repository: str, revision: str | None, patterns: list[str]) -> Path:
     """The snapshot's folder, with the small files that match `patterns` in it."""
+    if cached := cached_folder(repository, revision, patterns):
+        return cached
+    with _explained(repository):
+        return _snapshot(repository, revision, patterns, offline=False)
 
-    def snapshot(offline: bool) -> Path:
-        return Path(
-            huggingface_hub.snapshot_download(
-                repository,
-                revision=revision,
-                allow_patterns=patterns,
-                ignore_patterns="*/*",
-                local_files_only=offline,
-                tqdm_class=_NoBar,
-            )
-        )
 
+def cached_folder(repository: str, revision: str | None, patterns: list[str]) -> Path | None:
     with suppress(OSError, ValueError):
-        cached = snapshot(offline=True)
+        cached = _snapshot(repository, revision, patterns, offline=True)
         # Another program may have fetched the config alone.
         if (cached / "config.json").is_file() and any(cached.glob("tokenizer*.json")):
             return cached
-    with _explained(repository):
-        return snapshot(offline=False)
+    return None
 
 
 def download_weights(repository: str, revision: str, patterns: list[str]) -> None:
@@ -51,6 +44,19 @@ def download_weights(repository: str, revision: str, patterns: list[str]) -> Non
 
 def first_line(cause: object) -> str:
     return (str(cause).strip() or repr(cause)).splitlines()[0].rstrip(". ")
+
+
+def _snapshot(repository: str, revision: str | None, patterns: list[str], *, offline: bool) -> Path:
+    return Path(
+        huggingface_hub.snapshot_download(
+            repository,
+            revision=revision,
+            allow_patterns=patterns,
+            ignore_patterns="*/*",
+            local_files_only=offline,
+            tqdm_class=_NoBar,
+        )
+    )
 
 
 @contextmanager

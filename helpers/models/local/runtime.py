@@ -27,10 +27,14 @@ def identity() -> dict[str, Any]:
     return {"backend": "ctranslate2", "precision": "int8", "converter": CONVERTER_VERSION}
 
 
+def converted_path(checkpoint: Checkpoint) -> Path:
+    label = f"{Path(checkpoint.repository or 'folder').name}-{checkpoint.revision[:16]}"
+    return cache_folder() / "models" / f"{label}-int8-v{CONVERTER_VERSION}"
+
+
 def converted(checkpoint: Checkpoint) -> Path:
     """The folder of the converted model. It appears whole, and one process converts while the others wait."""
-    label = f"{Path(checkpoint.repository or 'folder').name}-{checkpoint.revision[:16]}"
-    folder = cache_folder() / "models" / f"{label}-int8-v{CONVERTER_VERSION}"
+    folder = converted_path(checkpoint)
     if folder.is_dir():
         return folder
     try:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from helpers.core.errors import InputError
+from helpers.core.readiness import Readiness, variables_set
 from helpers.models.base import Reply, Request, Status
 from helpers.models.batches import AnthropicBatches, Batches
 from helpers.models.connection import Connection, without_ambient_headers
@@ -113,6 +114,13 @@ class AnthropicModel(ServiceModel):
 
 def load(spec: str, options: ModelOptions) -> AnthropicModel:
     url = address_from("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
+    return AnthropicModel(spec, options, choose_endpoint(options, url, _key_variable()))
+
+
+def readiness() -> list[Readiness]:
+    return [variables_set("Anthropic", _key_variable())]
+
+
+def _key_variable() -> str:
     only_token = os.environ.get("ANTHROPIC_AUTH_TOKEN") and not os.environ.get("ANTHROPIC_API_KEY")
-    key_variable = "ANTHROPIC_AUTH_TOKEN" if only_token else "ANTHROPIC_API_KEY"
-    return AnthropicModel(spec, options, choose_endpoint(options, url, key_variable))
+    return "ANTHROPIC_AUTH_TOKEN" if only_token else "ANTHROPIC_API_KEY"

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from helpers.core.errors import InputError
+from helpers.core.readiness import Readiness, variables_set
 from helpers.models.connection import Connection
 from helpers.models.endpoint import Endpoint, address_from, choose_endpoint
 from helpers.models.options import ModelOptions
@@ -58,6 +59,10 @@ def load(spec: str, options: ModelOptions) -> AzureModel:
     # Never the usual endpoint of the openai package, whose headers belong to an account elsewhere.
     endpoint = replace(choose_endpoint(options, usual_url, "AZURE_OPENAI_API_KEY"), is_usual=False)
     return AzureModel(spec, options, endpoint)
+
+
+def readiness() -> list[Readiness]:
+    return [variables_set("Azure", "AZURE_OPENAI_ENDPOINT", "AZURE_OPENAI_API_KEY")]
 
 
 def _resource(url: str) -> str:

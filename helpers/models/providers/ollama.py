@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 import httpx2
 
 from helpers.core.errors import InputError
+from helpers.core.readiness import Readiness
 from helpers.models.base import Reply, Request, ServiceError
 from helpers.models.connection import CONNECT_TIMEOUT, Connection
 from helpers.models.endpoint import Endpoint, choose_endpoint
@@ -125,14 +126,12 @@ class OllamaModel(ServiceModel):
         headers, timeout = self._auth() or withheld, httpx.Timeout(30, connect=CONNECT_TIMEOUT)
         try:
             answer = httpx.get(f"{url}/api/version", headers=headers, timeout=timeout).raise_for_status()
-            self._check_version(str(answer.json()["version"]))
+            _check_version(str(answer.json()["version"]), url)
             with ollama.Client(url, headers=headers, timeout=timeout) as client:
                 digest = self._find({entry.model or "": entry.digest or "" for entry in client.list().models})
                 shown = client.show(self.model)
         except (ConnectionError, httpx.TransportError):
-            raise ServiceError(
-                f"No Ollama answers at {url}. Start it with `ollama serve`, or set OLLAMA_HOST to where it runs."
-            ) from None
+            raise ServiceError(_no_answer(url)) from None
         except (httpx.HTTPError, ollama.ResponseError, ValueError, LookupError, TypeError) as error:
             detail = self.endpoint.redact(str(error)).partition("\n")[0][:200]
             raise ServiceError(f"{url} does not answer as Ollama does ({detail}). Check OLLAMA_HOST.") from None
@@ -143,14 +142,6 @@ class OllamaModel(ServiceModel):
         wanted = self.options.num_ctx or (THINKING_CONTEXT_TOKENS if think else CONTEXT_TOKENS)
         self._installed = Installed(digest, min(wanted, details.get(f"{family}.context_length") or wanted), think)
         return self._installed
-
-    def _check_version(self, version: str) -> None:
-        numbers = tuple(int(number) for number in re.findall(r"\d+", version)[:3])
-        if any(numbers) and numbers < OLDEST_VERSION:  # a build from source calls itself 0.0.0
-            raise ServiceError(
-                f"Ollama {version} at {self.endpoint.url} would cut long prompts without a word. "
-                f"Upgrade it to {'.'.join(map(str, OLDEST_VERSION))} or later."
-            )
 
     def _find(self, digests: dict[str, str]) -> str:
         for name, digest in digests.items():
@@ -193,3 +184,33 @@ def load(spec: str, options: ModelOptions) -> OllamaModel:
     usual_key = "OLLAMA_API_KEY" if os.environ.get("OLLAMA_API_KEY") else None
     endpoint = choose_endpoint(options, parse_host(os.environ.get("OLLAMA_HOST", "")), usual_key)
     return OllamaModel(spec, options, endpoint)
+
+
+def readiness() -> list[Readiness]:
+    try:
+        url = parse_host(os.environ.get("OLLAMA_HOST", ""))
+        with httpx2.Client(base_url=url, timeout=5) as client:
+            version = str(client.get("api/version").raise_for_status().json()["version"])
+            names = [entry["name"] for entry in client.get("api/tags").raise_for_status().json()["models"] or []]
+        _check_version(version, url)
+    except InputError as error:
+        return [Readiness("Ollama", False, str(error))]
+    except httpx2.TransportError:
+        return [Readiness("Ollama", False, _no_answer(url))]
+    except (httpx2.HTTPError, ValueError, LookupError, TypeError):
+        return [Readiness("Ollama", False, f"{url} does not answer as Ollama does, or wants a key (not tried)")]
+    models = ", ".join(sorted(names)) or "no model yet. Run: ollama pull llama3.2:3b"
+    return [Readiness("Ollama", bool(names), f"{version} at {url}, with {models}")]
+
+
+def _no_answer(url: str) -> str:
+    return f"No Ollama answers at {url}. Start it with `ollama serve`, or set OLLAMA_HOST to where it runs."
+
+
+def _check_version(version: str, url: str) -> None:
+    numbers = tuple(int(number) for number in re.findall(r"\d+", version)[:3])
+    if any(numbers) and numbers < OLDEST_VERSION:  # a build from source calls itself 0.0.0
+        raise ServiceError(
+            f"Ollama {version} at {url} would cut long prompts without a word. "
+            f"Upgrade it to {'.'.join(map(str, OLDEST_VERSION))} or later."
+        )

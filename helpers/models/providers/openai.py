@@ -8,6 +8,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 from urllib.parse import urlsplit
 
+from helpers.core.errors import InputError
+from helpers.core.readiness import Readiness, variables_set
 from helpers.models.base import Reply, Request, Status
 from helpers.models.batches import Batches, OpenAIBatches
 from helpers.models.connection import Connection, without_ambient_headers
@@ -152,10 +154,23 @@ class OpenAIModel(ServiceModel):
 
 
 def load(spec: str, options: ModelOptions) -> OpenAIModel:
+    return OpenAIModel(spec, options, _endpoint(options))
+
+
+def readiness() -> list[Readiness]:
+    try:
+        endpoint = _endpoint(ModelOptions())
+    except InputError as error:
+        return [Readiness("OpenAI", False, str(error))]
+    line = variables_set("OpenAI", str(endpoint.key_variable))
+    return [line if endpoint.url == OPENAI_URL else line._replace(detail=f"{line.detail}, for {endpoint.url}")]
+
+
+def _endpoint(options: ModelOptions) -> Endpoint:
     # The package ignores OPENAI_API_BASE, and would send to OpenAI what was meant for another server.
     usual_url = address_from("OPENAI_BASE_URL", "OPENAI_API_BASE") or OPENAI_URL
     endpoint = choose_endpoint(options, usual_url, "OPENAI_API_KEY")
     is_router = urlsplit(endpoint.url).hostname == ROUTER_HOST
     if is_router and not options.api_key_env and (os.environ.get("HF_TOKEN") or not endpoint.is_usual):
         endpoint = replace(endpoint, key_variable="HF_TOKEN")
-    return OpenAIModel(spec, options, endpoint)
+    return endpoint
