@@ -5,7 +5,10 @@ from pathlib import Path
 import pandas as pd
 
 from helpers.core.files import fingerprint
+from helpers.core.workbench import resource
+from helpers.datasets.problems.keys import read_keys
 
+KEYS = read_keys(enumerate(resource("data/answers/mskcal.txt").read_text(encoding="utf-8").splitlines()), "keys")
 REPLY_KEY = ["case", "model", "rate", "trial"]
 HELD_OUT, SEED = 30, 12345
 

@@ -9,7 +9,9 @@ from helpers.core.errors import InputError
 from helpers.datasets.problems.amounts import AMOUNT, Amount, as_number, read_amount
 from helpers.datasets.problems.formulas import NAME, FormulaError, evaluate, names_in, plain_primes
 
-_LINE = re.compile(rf"(?:[-*•]\s+|[0-9]+[.)]\s+)?(?P<given>(?i:given)\s+)?(?P<name>{NAME.pattern})\s*[=:\t](?P<rest>.*)")
+_LINE = re.compile(
+    rf"(?:[-*•]\s+|[0-9]+[.)]\s+)?(?P<given>(?i:given)\s+)?(?P<name>{NAME.pattern})\s*[=:\t](?P<rest>.*)"
+)
 _UNIT = re.compile(r"(?:\s+[^\W\d]+(?:/[^\W\d]+)?|\s*[$€£¥]|/[^\W\d]+)*\s*[.,;]?")
 _LARGEST = 10**100
 
@@ -59,7 +61,9 @@ def _formula_and_value(text: str, values: Mapping[str, Fraction]) -> tuple[str, 
     if not first or (others and not stated):
         raise FormulaError("it should end in a number")
     if missing := [name for name in names_in(first) if name not in values]:
-        raise FormulaError(f"{missing[0]} has no value. Add a line `given {missing[0]} = ...` above, or give only the value")
+        raise FormulaError(
+            f"{missing[0]} has no value. Add a line `given {missing[0]} = ...` above, or give only the value"
+        )
     value = _in_range(evaluate(first, values))
     if stated and abs(value - stated.value) > stated.step / 2:
         raise FormulaError(f"the formula gives {as_number(value):,}")

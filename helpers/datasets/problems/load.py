@@ -31,7 +31,9 @@ def load_problems(case: Case, path: Path, at_least: int = 0) -> tuple[pd.DataFra
     for problem in {problem.files: problem for problem in problems}.values():
         _check_names(problem, case)
     rows = [(problem.id, problem.cluster, "", problem.text, [], None, problem.keys) for problem in problems]
-    table = pd.DataFrame(rows, columns=["question_id", "cluster", "context", "question", "options", "gold", "quantities"])
+    table = pd.DataFrame(
+        rows, columns=["question_id", "cluster", "context", "question", "options", "gold", "quantities"]
+    )
     files = dict.fromkeys(file for problem in problems for file in problem.files)
     named = case.data.pinned or case.data.file
     return table.astype({"gold": "Int64"}), {named if file == path else file.name: file_sha256(file) for file in files}

@@ -22,28 +22,41 @@ class Mark(NamedTuple):
 
 
 def mark(amounts: Mapping[str, Amount], keys: Sequence[Key]) -> Iterator[Mark]:
-    """One mark for each key, in order. Where the reply gives an earlier quantity no value, its key stands in."""
+    """One mark for each key, in order. An error is followed through a quantity that the reply gives no value."""
     true = {key["name"]: exact(key["value"]) for key in keys}
     wrong: dict[str, Amount] = {}
     for key in keys:
-        amount = amounts.get(key["name"])
-        if amount and amount.is_percentage and agrees(amount.times(100), true[key["name"]]):
+        name = key["name"]
+        amount = amounts.get(name)
+        if amount and amount.is_percentage and agrees(amount.times(100), true[name]):
             amount = amount.times(100)  # the key counts in per cent
-        if amount is None or agrees(amount, true[key["name"]]):
-            yield Mark(key, amount, amount is not None, "")
+        if amount is None:
+            yield Mark(key, None, False, "")
+            if _rests_on(key, wrong) and (implied := _worked(key, {**true, **wrong})):
+                wrong[name] = implied
+        elif agrees(amount, true[name]):
+            yield Mark(key, amount, True, "")
         else:
             yield Mark(key, amount, False, _error(key, amount, true, wrong))
-            wrong[key["name"]] = amount
+            wrong[name] = amount
 
 
 def _error(key: Key, amount: Amount, true: Mapping[str, Amount], wrong: Mapping[str, Amount]) -> Error:
     if "formula" not in key:
         return "untraced" if wrong else "first"
-    if wrong.keys().isdisjoint(names_in(key["formula"])):
+    if not _rests_on(key, wrong):
         return "first"
-    own = {**{name: exact(value) for name, value in key.get("given", {}).items()}, **true, **wrong}
+    expected = _worked(key, {**true, **wrong})
+    return "follows" if expected and agrees(amount, expected) else "further"
+
+
+def _rests_on(key: Key, wrong: Mapping[str, Amount]) -> bool:
+    return "formula" in key and not wrong.keys().isdisjoint(names_in(key["formula"]))
+
+
+def _worked(key: Key, earlier: Mapping[str, Amount]) -> Amount | None:
+    known = {**{name: exact(value) for name, value in key.get("given", {}).items()}, **earlier}
     try:
-        expected = evaluate(key["formula"], {name: known.value for name, known in own.items()})
+        return exact(evaluate(key["formula"], {name: amount.value for name, amount in known.items()}))
     except FormulaError:  # such as a division by the reply's own zero
-        return "further"
-    return "follows" if agrees(amount, exact(expected)) else "further"
+        return None

@@ -12,7 +12,7 @@ from helpers.steps.quantities.results import ResultFinder
 Statement = tuple[str, Amount | None]
 
 _VERBS = (
-    r"(?:is|are|was|equals|becomes|totals|(?:will|would|should|must) be|(?:comes|amounts|works)(?: out)? to)"
+    r"(?:is|are|was|equals|becomes|totals|(?:will|would|should|must) be|(?:comes|amounts|works)(?: out)? to|stands at)"
     r"(?: (?:calculated|computed|estimated|found|revised)(?: (?:as|at|to be|to))?)?"
 )
 _LINK = re.compile(rf"(=|:(?![0-9]{{2}}\b(?![,.][0-9]))|\b{_VERBS}\b|(?<=\)) of\b)")
@@ -68,14 +68,20 @@ class QuantityReader:
             before, link, after = pieces[index - 1 : index + 2]
             is_unbroken = not _CLAUSE_END.search(_BRACKETS.sub("", before)) and before.count("(") == before.count(")")
             follows_sign = index == 1 or pieces[index - 2] == "="
-            carries_on = is_unbroken and (link == "=" and (follows_sign or self._is_sum(before)) or not before.strip())
+            carries_on = is_unbroken and (
+                (link == "=" and (follows_sign or self._is_sum(before))) or not before.strip()
+            )
             if named := self._subject(before, link):
                 subject, label = named, before
                 aliases[_bare_label(self._name.sub("", before))] = named
             elif not (subject and carries_on):
                 subject, label = aliases.get(_bare(before)) or aliases.get(_bare_label(before) or "?"), before
             match = self._finder.opening(after)
-            if subject and match and (link in "=:" or not re.match(r" (?:less|more|lower|higher|of)\b", after[match.end() :])):
+            if (
+                subject
+                and match
+                and (link in "=:" or not re.match(r" (?:less|more|lower|higher|of)\b", after[match.end() :]))
+            ):
                 yield subject, self._finder.amount(match, label)
             elif subject and link == "=" and index + 2 == len(pieces) and after.strip():
                 aliases.setdefault(_bare(after), subject)
@@ -106,7 +112,9 @@ class QuantityReader:
         return self._subject(line.rstrip(": "), ":")
 
     def _table_row(self, cells: Sequence[str], header: Sequence[str], aliases: dict[str, str]) -> Iterator[Statement]:
-        subjects = [self._subject(cell.partition("=")[0], ":") or aliases.get(_bare_label(cell) or "?") for cell in cells]
+        subjects = [
+            self._subject(cell.partition("=")[0], ":") or aliases.get(_bare_label(cell) or "?") for cell in cells
+        ]
         subject = next(filter(None, subjects), None)
         for cell, title in zip(cells, [*header, *[""] * len(cells)], strict=False):
             match = self._finder.opening(cell.rpartition("=")[2])

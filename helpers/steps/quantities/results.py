@@ -7,7 +7,12 @@ from helpers.datasets.problems.amounts import AMOUNT, CURRENCY, SCALE_WORD, SCAL
 
 _HEDGES = r"approx(?:imately|\.)?|about|around|roughly|nearly|exactly|still|now|then|therefore|thus|also|equal to"
 _LEAD_IN = re.compile(rf"[ ,:\[]*(?:(?:{_HEDGES})[ ,:]+)*", re.IGNORECASE)
-_UNIT_WORDS = r"(?: ?/ ?[a-z]{2,}\b| ?(?!x )[a-z¥$€£]+\b| [A-Z]{3}\b){0,4}"
+_OPERATOR_WORD = r"(?:x|times|plus|minus|(?:multiplied|divided)[ ]by)[ ]"
+_CODE = r"[<\[]?r[0-9]{3,}[>\]]?"  # a masked unit
+# Possessive, or else the stroke of "yen/unit" would be taken for a division.
+_UNIT_WORDS = rf"""(?: [ ]?/[ ]?(?:{_CODE}|[A-Za-z][a-z]+\b) | [ ]{_CODE} | [ ]?(?!{_OPERATOR_WORD})[a-z¥$€£]+\b
+                     | [ ][A-Z]{{3}}\b ){{0,4}}+"""
+_YEAR_IN_A_SUM = re.compile(r"(?:19|20)[0-9]{2}(?: [A-Za-z]+){1,4} [-+*/] ")  # NR = 2023 Sales - Inventory
 _BRACKETED_SCALE = re.compile(rf"\((?:in )?{CURRENCY}? ?({SCALE_WORD})s?\b[^()0-9]*\)")
 
 
@@ -17,8 +22,8 @@ class ResultFinder:
         named = "|".join(map(re.escape, variables))
         self.operand = rf"(?:[0-9(]|{CURRENCY}|(?:{named}|[A-Z]{{1,2}}'*)(?![\w']))"
         self._goes_on = re.compile(
-            rf"""{_UNIT_WORDS.replace(" ", "[ ]")} (?:[ ]?\([a-z /]+\))?
-                 [ ]? (?: [*/^+] | (?:-|x[ ]|times[ ]|plus[ ]|minus[ ]|(?:multiplied|divided)[ ]by[ ]) [ ]?{self.operand} )
+            rf"""{_UNIT_WORDS} (?:[ ]?\([a-z /]+\))?
+                 [ ]? (?: [*/^+] | (?:-|{_OPERATOR_WORD}) [ ]?{self.operand} )
                | [ ]? (?:{named})(?![\w'])                      # 8,000 NR
                | \( [^a-z] | [ ]\( [^a-z()]* [-+*/] [^a-z()]* \)  # 0.75(B + C)
                | [ ]? [0-9] | [ ](?:or|to)[ ]{CURRENCY}?[0-9] (?![0-9,.]*[ ]{SCALE_WORD})  # no single value
@@ -30,7 +35,7 @@ class ResultFinder:
         """The number that `text` starts with, unless it is only a part of a sum."""
         lead_in = _LEAD_IN.match(text)
         match = AMOUNT.match(text, lead_in.end() if lead_in else 0)
-        if not match or self._goes_on.match(text, match.end()):
+        if not match or self._goes_on.match(text, match.end()) or _YEAR_IN_A_SUM.match(text, match.start()):
             return None
         is_product = match["suffix"] in self._variables and not re.match(CURRENCY, match[0])  # 0.25B
         return None if is_product else match
