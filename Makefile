@@ -12,7 +12,7 @@ STUDY = $(strip $(MODELS) $(call flag,definer,$(DEFINER)) $(call flag,rates,$(RA
 	$(call flag,trials,$(TRIALS)) $(call flag,questions,$(QUESTIONS)) $(call flag,preset,$(PRESET)) \
 	$(call flag,data,$(DATA)) $(FLAGS))
 
-.PHONY: help env demo lab test lint bench
+.PHONY: help env demo run-mcq run-kqa run-kqa-masked lab test lint bench
 
 help: ## List the commands
 	@awk -F ':.*## ' '/^[a-z0-9%_-]+:.*## / {sub("%", "<case>", $$1); printf "make %-16s %s\n", $$1, $$2}' Makefile
@@ -24,6 +24,15 @@ demo: run-demo ## Run the bundled sample on the embedded model: no key, no serve
 
 run-%: $(READY) ## Run a case through the notebooks: make run-aqua-case3 MODEL=ollama:llama3.2:3b
 	$(BIN)/unmask run $* $(STUDY)
+
+run-mcq: $(READY) ## Rate the published multiple-choice questions, or those in DATA, with MODEL (default: embedded)
+	$(BIN)/unmask mcq '$(or $(MODEL),embedded)' $(strip $(call flag,mcqs,$(DATA)) $(FLAGS))
+
+run-kqa: $(READY) ## Score K-QA's example answers, the result file in DATA or MODEL's answers, with JUDGE (default: embedded)
+	$(BIN)/unmask kqa $(strip $(call flag,result_file,$(DATA)) $(MODELS) $(call flag,judge,$(JUDGE)) $(call flag,questions,$(QUESTIONS)) $(FLAGS))
+
+run-kqa-masked: $(READY) ## Mask K-QA's questions, have MODEL answer, and plot Comp and Hall against the rate
+	$(BIN)/unmask kqa-masked $(strip $(STUDY) $(call flag,judge,$(JUDGE)))
 
 lab: $(READY) ## Open the notebooks in JupyterLab
 	$(BIN)/unmask lab -- $(FLAGS)

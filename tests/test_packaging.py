@@ -29,7 +29,10 @@ def make(*words, **popen):
 
 def test_environment_and_pyproject_name_the_same_packages():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    wanted = {*project["dependencies"], *(name for extra in project["optional-dependencies"].values() for name in extra)}
+    wanted = {
+        *project["dependencies"],
+        *(name for extra in project["optional-dependencies"].values() for name in extra),
+    }
     *from_conda, from_pip = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
     listed = {"torch" if name == "pytorch-cpu" else name for name in (*from_conda, *from_pip["pip"])}
     assert listed - {"python=3.12", "pip", "spacy-model-en_core_web_sm"} == wanted
@@ -53,7 +56,9 @@ def test_every_shipped_case_loads(name):
 def test_make_lists_its_targets_and_passes_settings_on():
     assert {"demo", "run-<case>", "lab", "test", "lint", "bench", "env"} <= set(make().split())
     printed = make("-n", "run-aqua-case3", "MODEL=ollama:a:3b openai:b", "RATES=0,50", "DATA=my file.csv", "FLAGS=")
-    assert "unmask run aqua-case3 --model 'ollama:a:3b' --model 'openai:b' --rates '0,50' --data 'my file.csv'" in printed
+    assert (
+        "unmask run aqua-case3 --model 'ollama:a:3b' --model 'openai:b' --rates '0,50' --data 'my file.csv'" in printed
+    )
 
 
 def test_help_imports_nothing_heavy():

@@ -63,5 +63,7 @@ def _parse(words: list[str]) -> argparse.Namespace:
     if strange:
         name = strange[0].partition("=")[0]
         nearest = get_close_matches(name, args.command_parser.flags(), n=2, cutoff=0.75)
-        args.command_parser.error(f"unknown argument {name}" + (f" (did you mean {' or '.join(nearest)}?)" if nearest else ""))
+        args.command_parser.error(
+            f"unknown argument {name}" + (f" (did you mean {' or '.join(nearest)}?)" if nearest else "")
+        )
     return args

@@ -74,6 +74,11 @@ def fetch_newest(name: str) -> Path | None:
     return path
 
 
+def is_at_hand(name: str) -> bool:
+    """Whether a pinned file is in the mirror or the cache. Its hash is checked when it is used."""
+    return _local_path(name, pins()[name].commit).is_file()
+
+
 def mirror_folder() -> Path | None:
     """The folder that stands in for the network, if the user named one."""
     load_dotenv()

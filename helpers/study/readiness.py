@@ -12,7 +12,11 @@ from helpers.datasets.downloads import is_at_hand, mirror_folder, pins
 from helpers.models import provider_readiness
 from helpers.steps.language import install_command, is_installed
 
-_EXTRAS = {"lab": ("JupyterLab", "jupyterlab"), "cluster": ("Dask", "distributed"), "torch": ("PyTorch", "transformers")}
+_EXTRAS = {
+    "lab": ("JupyterLab", "jupyterlab"),
+    "cluster": ("Dask", "distributed"),
+    "torch": ("PyTorch", "transformers"),
+}
 
 
 def check_everything() -> list[Readiness]:
