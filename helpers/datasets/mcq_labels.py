@@ -1,0 +1,99 @@
+"""Gold labels and evaluation.csv: one row a question, with the columns `criteria N` and `auto N`."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from helpers.core.errors import InputError
+from helpers.datasets.cells import unguarded
+from helpers.datasets.records import Record, Records, read_records
+
+Pair = tuple[str, int]  # a question's id and a criterion's number
+Labels = dict[Pair, int]
+Scales = Mapping[int, Collection[int]]
+
+NO_LABEL = ("", "na", "n/a", "#n/a", "nan", "null", "-", "–", "—")
+_GOLD, _AUTO = "criteri(?:a|on)", "auto"
+_EXPECTED = ["questionID", "id", *(f"{kind} {n}" for kind in ("criteria", "criterion", "auto") for n in range(1, 100))]
+_TABLES = (".csv", ".tsv", ".xlsx")
+
+
+class Evaluation(NamedTuple):
+    gold: Labels
+    ratings: Labels
+    unreadable: int  # `auto` cells that hold something other than a number on the scale
+
+
+def gold_files(path: Path) -> list[Path]:
+    """The file itself, or the tables in a folder. Not those in its subfolders, where the rater table lives."""
+    if not path.is_dir():
+        return [path]
+    return sorted(file for file in path.glob("[!.~]*") if file.suffix.lower() in _TABLES)
+
+
+def read_gold(paths: Sequence[Path], scales: Scales) -> Labels:
+    """The labels of all the files. They may repeat each other, but not disagree."""
+    labels: Labels = {}
+    homes: dict[Pair, Record] = {}
+    for path in paths:
+        for row, pair, cell in _cells(read_records(path, _EXPECTED), _GOLD):
+            label = _gold_label(row, pair[1], cell, scales)
+            if labels.setdefault(pair, label) != label:
+                raise row.error(
+                    f"{pair[0]!r} has {label} on criterion {pair[1]}, but {labels[pair]} in {homes[pair].path}, "
+                    f"row {homes[pair].number}. Correct one of them."
+                )
+            homes.setdefault(pair, row)
+    return labels
+
+
+def read_evaluation(path: Path, scales: Scales) -> Evaluation:
+    """A rating that is not a number on its scale is no rating."""
+    rated: dict[Pair, int | None] = {}
+    for row, pair, cell in _cells(read_records(path, _EXPECTED), _AUTO):
+        rating = _on_scale(cell, scales.get(pair[1]))
+        if rated.setdefault(pair, rating) != rating:
+            raise row.error(f"{pair[0]!r} has another rating on criterion {pair[1]} in an earlier row. Remove one.")
+    ratings = {pair: rating for pair, rating in rated.items() if rating is not None}
+    return Evaluation(read_gold([path], scales), ratings, len(rated) - len(ratings))
+
+
+def whole_number(cell: str) -> int | None:
+    """pandas and spreadsheets write 2 as 2.0 in a column that has blanks."""
+    found = re.fullmatch(r"\+?(\d{1,6})(?:[.,]0{1,2})?", cell)
+    return int(found[1]) if found else None
+
+
+def _cells(records: Records, kind: str) -> Iterator[tuple[Record, Pair, str]]:
+    """The filled cells of the columns of one kind."""
+    numbers = {
+        name: int(found[1]) for key, name in records.columns.items() if (found := re.fullmatch(rf"{kind}(\d+)", key))
+    }
+    id_column = records.columns.get("questionid") or records.columns.get("id")
+    if not (id_column and numbers):
+        missing = "questionID" if not id_column else "auto 1, auto 2, ..." if kind == _AUTO else "criteria 1, ..."
+        raise InputError(
+            f"{records.path} has no column {missing} (it has: {', '.join(records.columns.values())[:300]})."
+        )
+    for row in records.rows:
+        name = unguarded(str(row.get(id_column)).strip())
+        for column, number in numbers.items():
+            if (cell := str(row.get(column)).strip()).lower() in NO_LABEL:
+                continue
+            if not name:
+                raise row.error(f"it has a label under {column!r}, but no questionID.")
+            yield row, (name, number), cell
+
+
+def _gold_label(row: Record, criterion: int, cell: str, scales: Scales) -> int:
+    label = _on_scale(cell, scale := scales.get(criterion))
+    if label is None:
+        expected = f"one of {', '.join(map(str, scale))}" if scale else "a whole number"
+        raise row.error(f"the label on criterion {criterion} should be {expected}, or blank; not {cell[:60]!r}.")
+    return label
+
+
+def _on_scale(cell: str, scale: Collection[int] | None) -> int | None:
+    number = whole_number(cell)
+    return number if scale is None or number in scale else None
