@@ -54,6 +54,9 @@ class ClusterExecutor(Executor):
 
     async def identity(self, model: Model) -> dict[str, Any]:
         identity: dict[str, Any] = await self._inquire(worker.identity, model)
+        if identity.get("digest") and not model.options.base_url:
+            # Or the store's key would depend on which worker happened to be asked.
+            identity["endpoint"] = "each worker's own"
         self._orders[model] = self._order(model)._replace(identity=identity)
         return identity
 

@@ -3,11 +3,12 @@
 import asyncio
 import sys
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, ClassVar
 
+from helpers.core.errors import InputError
 from helpers.models.base import REPLY_TOKENS, Model, PassingError, RejectedError, Reply, Request, ServiceError
 from helpers.models.connection import Connection, parse_body
 from helpers.models.endpoint import Endpoint
@@ -18,6 +19,13 @@ THINKING_TOKENS = 16_000
 _LESS_THINKING = (4000, 0)  # tried in turn where the model's context or output limit has no room for that
 _ABOUT_THE_CAP = r"max_(completion_|new_)?tokens|in the completion|output tokens"
 _SETTINGS = r"temperature|top_p|reasoning_effort|thinking|chat_template_kwargs|max_(completion_)?tokens"
+_NO_SUCH_FIELD = r"unsupported.parameter|unrecognized|extra inputs"
+# Set behind our back, these would change what is asked, or pass the cost cap. Some have a model option instead.
+_OWN_FIELDS = {
+    **dict.fromkeys(("messages", "stream", "n", "truncate", "shift")),
+    **dict.fromkeys(("max_tokens", "max_completion_tokens", "num_predict"), "max_tokens"),
+    **{name: name for name in ("model", "num_ctx", "think")},
+}
 
 
 class RefusedSettingError(PassingError):
@@ -32,6 +40,7 @@ class ServiceModel(Model):
 
     def __init__(self, spec: str, options: ModelOptions, endpoint: Endpoint) -> None:
         super().__init__(spec, options)
+        refuse_own_fields(options.extra_body or {})
         self.endpoint = endpoint
         self.thinking_tokens = 0
         self.left_out: tuple[str, ...] = ()
@@ -138,7 +147,7 @@ class ServiceModel(Model):
             left_out = self.left_out + cut
             response = await self._connections[loop].post(self.body(request, cap), self.timeout)
             status, body = response.status_code, parse_body(response)
-            if lower_caps and status in (400, 422) and self.fault(status, body).mentions(_ABOUT_THE_CAP):
+            if lower_caps and status in (400, 422) and _cap_is_too_high(self.fault(status, body)):
                 self._announce(
                     "has no room for the default reply cap, so it gets a lower one. Set max_tokens to choose"
                 )
@@ -169,6 +178,17 @@ class ServiceModel(Model):
         if (topic := news.partition(",")[0]) not in self._announced:
             self._announced.add(topic)
             print(f"\n{self.spec} {news}.", file=sys.stderr)
+
+
+def _cap_is_too_high(fault: Fault) -> bool:
+    return fault.mentions(_ABOUT_THE_CAP) and not fault.mentions(_NO_SUCH_FIELD)
+
+
+def refuse_own_fields(fields: Iterable[str]) -> None:
+    for field in fields:
+        if field in _OWN_FIELDS:
+            fix = f"Use the model option {_OWN_FIELDS[field]}." if _OWN_FIELDS[field] else "Leave it out."
+            raise InputError(f"extra_body can't set {field}, which Unmask looks after. {fix}")
 
 
 def sampling(options: ModelOptions, *, takes_temperature: bool = True) -> dict[str, Any]:

@@ -71,7 +71,9 @@ def test_the_answers_equal_one_processes_and_each_worker_builds_the_model_once(l
     engine.ask(load_model("python:shouter"), numbered(40))
     shared = [reply.text.split("|") for reply in engine.ask(load_model("python:shouter"), numbered(80))]
     assert [text for text, _, _ in shared] == [reply.text.split("|")[0] for reply in alone]
-    assert sorted(int(pid) for pid, _ in {(pid, model) for _, pid, model in shared}) == sorted(w.pid for w in lab.workers)
+    assert sorted(int(pid) for pid, _ in {(pid, model) for _, pid, model in shared}) == sorted(
+        w.pid for w in lab.workers
+    )
 
 
 def test_a_workers_trouble_is_reported_with_its_fix(lab, store):

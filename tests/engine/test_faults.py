@@ -6,13 +6,9 @@ from helpers.engine import Engine
 from helpers.engine.retry import ATTEMPTS
 from helpers.models import ServiceError, load_model
 from tests.support.asking import echoes, numbered, statuses, stored_count, texts
-from tests.support.scripted_server import DROP, KEY, Fault, Text
+from tests.support.scripted_server import DROP, KEY, Fault, Text, error
 
 QUICK = {"patience": 4}  # which also shortens the waits between attempts
-
-
-def error(status, message="scripted fault", **fields):
-    return Fault(status, {"error": {"message": message, **fields}})
 
 
 @pytest.mark.parametrize("provider", ["openai", "azure", "anthropic", "ollama"])

@@ -21,7 +21,12 @@ def test_cost_is_the_list_price_of_the_tokens_used(server, engine):
 
 
 def test_cached_tokens_are_added_at_their_own_prices(server, engine):
-    usage = {"input_tokens": 10, "cache_read_input_tokens": 1000, "cache_creation_input_tokens": 100, "output_tokens": 1}
+    usage = {
+        "input_tokens": 10,
+        "cache_read_input_tokens": 1000,
+        "cache_creation_input_tokens": 100,
+        "output_tokens": 1,
+    }
     server.queue(Fault(200, {"content": [], "stop_reason": "end_turn", "usage": usage}))
     (reply,) = engine.ask(load_model("anthropic:claude-haiku-4-5"), numbered(1))
     assert reply.input_tokens == 1110
@@ -40,7 +45,11 @@ def test_the_cap_counts_requests_in_flight_and_keeps_the_first_ones(server, stor
 
 
 def test_the_cap_spans_calls_and_models_but_spares_stored_and_free_replies(server, store):
-    paid, other, free = load_model("openai:x", CENT_A_REPLY), load_model("azure:y", CENT_A_REPLY), load_model("ollama:x")
+    paid, other, free = (
+        load_model("openai:x", CENT_A_REPLY),
+        load_model("azure:y", CENT_A_REPLY),
+        load_model("ollama:x"),
+    )
     engine = Engine(store, max_cost=0.055)
     engine.ask(paid, numbered(3))
     assert statuses(engine.ask(other, numbered(3))) == ["complete", "failed", "failed"]

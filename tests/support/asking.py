@@ -9,9 +9,15 @@ import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from helpers.models import Request
+from helpers.models import Request, load_model
 
 REPOSITORY = Path(__file__).resolve().parents[2]
+SCHEMA = {
+    "type": "object",
+    "properties": {"basis": {"type": "string"}, "answer": {"type": "integer", "enum": [1, 2]}},
+    "required": ["basis", "answer"],
+    "additionalProperties": False,
+}
 _ASKER = """
 import json, resource, signal, sys
 from helpers.engine import Engine
@@ -30,6 +36,12 @@ print(json.dumps({"statuses": statuses(replies), "texts": texts(replies), "stopp
 
 def numbered(count, **details):
     return [Request.of(f"question {number}", **details) for number in range(count)]
+
+
+def ask_once(spec, options=None, **details):
+    """One attempt at one request, with no engine round it."""
+    (reply,) = load_model(spec, options).complete(numbered(1, **details))
+    return reply
 
 
 def echoes(count):

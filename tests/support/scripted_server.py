@@ -58,6 +58,11 @@ class Fault:
     headers: dict = field(default_factory=dict)
 
 
+def error(status, message="scripted fault", **fields):
+    """A fault whose error has a type, a code or the like."""
+    return Fault(status, {"error": {"message": message, **fields}})
+
+
 def reply_body(path, model, reply):
     if path.endswith("/api/chat"):
         return {
@@ -104,6 +109,7 @@ class ScriptedServer:
         self.turned_away = 0
         self.most_at_once = 0
         self.ollama = {"version": "0.24.0", "models": {"x:latest": "digest-1"}, "capabilities": ["completion"]}
+        self.ollama_headers = []  # of each question about the server and its models
         self.app = web.Application(client_max_size=2**28)
         self._queued = deque()
         self._admitted = deque()
@@ -150,16 +156,23 @@ class ScriptedServer:
         self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
         return self
 
-    def __exit__(self, *error):
+    def __exit__(self, *exception):
         self.stop()
 
     def stop(self):
         """From now on, connections are refused."""
         if not self._loop.is_closed():
-            self._call(self._runner.cleanup())
+            self._call(self._shut_down())
             self._loop.call_soon_threadsafe(self._loop.stop)
             self._thread.join()
             self._loop.close()
+
+    async def _shut_down(self):
+        await self._runner.cleanup()
+        hanging = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in hanging:
+            task.cancel()
+        await asyncio.gather(*hanging, return_exceptions=True)
 
     def _call(self, coroutine):
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
@@ -196,7 +209,9 @@ class ScriptedServer:
 
     async def _describe_ollama(self, request):
         models = [{"name": name, "model": name, "digest": digest} for name, digest in self.ollama["models"].items()]
-        details = {"general.architecture": "llama", "llama.context_length": 131_072}
+        family = self.ollama.get("family", "llama")
+        details = {"general.architecture": family, f"{family}.context_length": self.ollama.get("trained", 131_072)}
+        self.ollama_headers.append({name.lower(): value for name, value in request.headers.items()})
         return web.json_response({**self.ollama, "models": models, "model_info": details})
 
 

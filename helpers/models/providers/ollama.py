@@ -10,18 +10,27 @@ from urllib.parse import urlsplit
 
 import httpx2
 
-from helpers.core.errors import InputError
+from helpers.core.errors import InputError, unknown
 from helpers.core.readiness import Readiness
 from helpers.models.base import Reply, Request, ServiceError
 from helpers.models.connection import CONNECT_TIMEOUT, Connection
 from helpers.models.endpoint import Endpoint, choose_endpoint
 from helpers.models.faults import Fault
 from helpers.models.options import ModelOptions
-from helpers.models.service import THINKING_TOKENS, ServiceModel, as_text, sampling, seed_of, token_count
+from helpers.models.service import (
+    THINKING_TOKENS,
+    ServiceModel,
+    as_text,
+    refuse_own_fields,
+    sampling,
+    seed_of,
+    token_count,
+)
 
 OLDEST_VERSION = (0, 12, 6)  # the first that can be told not to truncate or shift
 CONTEXT_TOKENS = 8192
 THINKING_CONTEXT_TOKENS = 32_768
+_TOP_LEVEL_FIELDS = ("keep_alive", "logprobs", "top_logprobs")
 
 
 class Installed(NamedTuple):
@@ -41,6 +50,7 @@ class OllamaModel(ServiceModel):
         super().__init__(spec, options, endpoint)
         name = options.model or self.name
         self.model = name if ":" in name.rpartition("/")[2] else f"{name}:latest"
+        self._extra_fields, self._extra_options = _sort_extras(options.extra_body or {})
         self._installed: Installed | None = None
 
     @property
@@ -76,10 +86,9 @@ class OllamaModel(ServiceModel):
 
     def body(self, request: Request, cap: int) -> dict[str, Any]:
         installed = self._installed or self._inspect()
-        extra = dict(self.options.extra_body or {})
-        options = {**sampling(self.options), "seed": seed_of(request), **extra.pop("options", {})}
+        options = {**sampling(self.options), "seed": seed_of(request), **self._extra_options}
         return {
-            **extra,
+            **self._extra_fields,
             "model": self.model,
             "messages": [{"role": role, "content": content} for role, content in request.messages],
             "stream": False,
@@ -159,6 +168,24 @@ class OllamaModel(ServiceModel):
         if needs_level and not isinstance(think, str):
             return "medium"
         return can_think if think is None else think
+
+
+def _sort_extras(extra_body: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Its top-level fields and its options. Ollama passes over a name that is misspelt or in the wrong place."""
+    if not extra_body:
+        return {}, {}
+    import ollama
+
+    options = dict(extra_body)
+    fields = {name: options.pop(name) for name in _TOP_LEVEL_FIELDS if name in options}
+    if isinstance(options.get("options"), dict):
+        options |= options.pop("options")
+    refuse_own_fields(options)
+    known = {*ollama.Options.model_fields, "min_p"}  # which the server has and the package lacks
+    for name in options:
+        if name not in known:
+            raise unknown("Ollama option", name, known)
+    return fields, options
 
 
 def parse_host(text: str) -> str:

@@ -100,7 +100,7 @@ class OpenAIModel(ServiceModel):
 
         http = openai.DefaultAioHttpClient()
         client = self.client(http)
-        return Connection(http, f"{client.base_url}chat/completions", client.auth_headers | client.default_headers)
+        return Connection(http, f"{self.endpoint.url}/chat/completions", client.auth_headers | client.default_headers)
 
     def body(self, request: Request, cap: int) -> dict[str, Any]:
         body = {
