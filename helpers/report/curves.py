@@ -53,7 +53,8 @@ def interval_note(results: Results) -> str:
         return f"No intervals: they need two independent questions at a point, and this run has {questions:,} in all."
     least, most = results.accuracy.questions.agg(["min", "max"])
     count = f"{most:,}" if least == most else f"{least:,} to {most:,}"
-    unit = "question" if results.clusters == questions else f"shared passage ({results.clusters:,} clusters)"
+    shared = "scenario" if results.is_calculation else "shared passage"
+    unit = "question" if results.clusters == questions else f"{shared} ({results.clusters:,} clusters)"
     return f"Bands are 95% Wilson intervals on {count} questions, clustered by {unit}."
 
 

@@ -109,6 +109,7 @@ def draw_curves(
     ylabel: str = "Correct (% of answers)",
     chance: float | Mapping[str, float] | None = None,
     percent: bool = True,
+    labelled: bool = True,
 ) -> None:
     """Draw curves against x from 0 to 100, labelled at the right. With `percent`, y holds shares from 0 to 1.
 
@@ -125,7 +126,8 @@ def draw_curves(
         ax.set_ylim(-2, 102)
     ax.grid(axis="y", color="#EBEBEB", linewidth=0.8)
     ax.set_axisbelow(True)
-    _place_labels(ax, labels)
+    if labelled:
+        _place_labels(ax, labels)
 
 
 def label_rates(axis: Axis, rates: Sequence[float], *, most: int) -> None:

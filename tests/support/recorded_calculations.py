@@ -7,6 +7,7 @@ import pandas as pd
 from helpers.core.files import fingerprint
 from helpers.core.workbench import resource
 from helpers.datasets.problems.keys import read_keys
+from helpers.steps.tasks.calculation import COLUMNS, score_text
 
 KEYS = read_keys(enumerate(resource("data/answers/mskcal.txt").read_text(encoding="utf-8").splitlines()), "keys")
 REPLY_KEY = ["case", "model", "rate", "trial"]
@@ -18,3 +19,22 @@ def recorded_replies(mirror):
     replies = pd.read_csv(Path(mirror) / "reference" / "mskcal_replies.csv.gz")
     lots = pd.Series([fingerprint("held out", SEED, *key) for key in replies[REPLY_KEY].to_numpy().tolist()])
     return replies.assign(held_out=replies.index.isin(lots.sort_values().index[:HELD_OUT]))
+
+
+def recorded_answers(mirror):
+    """The replies as step 5 would score them: one row for each quantity."""
+    rows = [
+        (reply.case, reply.model, reply.rate, reply.trial, reply.held_out, *scores)
+        for reply in recorded_replies(mirror).itertuples()
+        for scores in score_text(reply.reply, KEYS)
+    ]
+    answers = pd.DataFrame(rows, columns=[*REPLY_KEY, "held_out", *COLUMNS])
+    return answers.assign(question_id="MskCal", mode="regular", n_options=0)
+
+
+def beside_labels(answers):
+    """The held-out rows, with `label` and whether the reader took the same value, or likewise none."""
+    labels = pd.read_csv(Path(__file__).with_name("held_out_labels.csv"), comment="#")
+    labels = labels.melt(REPLY_KEY, var_name="quantity", value_name="label")
+    rows = answers[answers.held_out].merge(labels, validate="one_to_one")
+    return rows.assign(agrees=(rows.answer == rows.label) | (rows.answer.isna() & rows.label.isna()))

@@ -26,9 +26,16 @@ def build(results: Results) -> Section:
         *warnings.skipped(answers),
         *warnings.favoured_position(answers),
         *warnings.uneven_curves(accuracy),
-        *warnings.too_few_questions(answers, accuracy, results.record.get("questions", {}).get("available")),
+        *_too_few(results),
     ]
     return Section(title="Warnings", warnings=found)
+
+
+def _too_few(results: Results) -> list[str]:
+    if results.is_calculation and results.clusters == 1:
+        return ["One problem is an anecdote, and gives no interval. `unmask run mskcal-generated` asks many."]
+    available = results.record.get("questions", {}).get("available")
+    return list(warnings.too_few_questions(results.answers, results.accuracy, available))
 
 
 def _advice(results: Results) -> str:

@@ -68,9 +68,8 @@ class QuantityReader:
             before, link, after = pieces[index - 1 : index + 2]
             is_unbroken = not _CLAUSE_END.search(_BRACKETS.sub("", before)) and before.count("(") == before.count(")")
             follows_sign = index == 1 or pieces[index - 2] == "="
-            carries_on = is_unbroken and (
-                (link == "=" and (follows_sign or self._is_sum(before))) or not before.strip()
-            )
+            is_next_step = link == "=" and (follows_sign or self._is_sum(before))
+            carries_on = is_unbroken and (is_next_step or not before.strip())
             if named := self._subject(before, link):
                 subject, label = named, before
                 aliases[_bare_label(self._name.sub("", before))] = named

@@ -8,13 +8,15 @@ from helpers.core.errors import InputError
 from helpers.core.workbench import prompt_text
 from helpers.datasets.problems.amounts import as_number
 from helpers.datasets.problems.keys import Key
-from helpers.models import Model, Reply, Request
+from helpers.models import EMBEDDED_MODEL, Model, Reply, Request
 from helpers.steps.prompts import Wording
 from helpers.steps.quantities.marking import mark
 from helpers.steps.quantities.reader import QuantityReader
 
 COLUMNS = ("quantity", "outcome", "answer", "gold", "correct", "error")
 REPLY_TOKENS = 4096  # about three times the longest of the published replies
+# Room for eight bare values. The embedded model repeats itself up to any cap, which at the one above takes hours.
+EMBEDDED_REPLY_TOKENS = 96
 
 
 def wording(model: Model) -> Wording:
@@ -27,7 +29,8 @@ def wording(model: Model) -> Wording:
 
 
 def request(prompt: str, row: Any, model: Model, wording: Wording) -> Request:
-    return Request.of(prompt, max_tokens=REPLY_TOKENS, trial=row.trial)
+    cap = EMBEDDED_REPLY_TOKENS if model.spec == EMBEDDED_MODEL else REPLY_TOKENS
+    return Request.of(prompt, max_tokens=cap, trial=row.trial)
 
 
 def score(reply: Reply, row: Any, question: Any, model: Model, wording: Wording) -> list[tuple[Any, ...]]:

@@ -1,0 +1,63 @@
+"""A calculation's figures: a small panel for each quantity, and the kinds of error at each rate."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from helpers.analysis.quantities import NO_VALUE, RIGHT, WHOLE
+from helpers.report.curves import result_curve
+from helpers.report.style import RATE_LABEL, Look, draw_curves, label_rates, panels, shorten
+
+VERDICT_WORDS = {
+    RIGHT: "right",
+    "first": "first error",
+    "follows": "follows from one",
+    "further": "further slip",
+    "untraced": "untraced",
+    NO_VALUE: "no value",
+}
+_COLOURS = dict(zip(VERDICT_WORDS, ("#0072B2", "#D55E00", "#F5C98A", "#CC79A7", "#6B6B6B", "#DDE3E8"), strict=True))
+_MOST_QUANTITIES = 18
+
+
+def quantity_figure(points: pd.DataFrame, looks: dict[str, Look], *, title: str, note: str) -> Figure:
+    """`points` are one mode's rows of `quantity_accuracy`. The panels have no room for labels, so they share a key."""
+    names = [name for name in points.quantity.unique() if name != WHOLE]
+    shown = [*names[:_MOST_QUANTITIES], WHOLE]
+    cut = f" Shown: the first {_MOST_QUANTITIES} of {len(names)} quantities." * (len(names) > _MOST_QUANTITIES)
+    figure, (*axes, key) = panels(
+        [*shown, ""],
+        title=title,
+        caption=f"The whole problem is right only if every quantity is. A rate counts maskable lemmas. {note}{cut}",
+        columns=4,
+        size=(1.9, 1.6),
+        label_room=0.2,
+    )
+    for ax, name in zip(axes, shown, strict=True):
+        models = points[points.quantity == name].groupby("model", sort=False)
+        curves = [result_curve(model, rows, looks[model]) for model, rows in models]
+        draw_curves(ax, curves, xlabel="Masking rate (%)", ylabel="Correct (% of replies)", labelled=False)
+        ax.set_xticks(range(0, 101, 20))
+    for model in points.model.unique():
+        key.plot([], [], color=looks[model].colour, marker=looks[model].marker, label=shorten(model, 34))
+    key.axis("off")
+    key.legend(loc="center left", bbox_to_anchor=(-0.4, 0.5), frameon=False, fontsize=9)
+    return figure
+
+
+def error_figure(counts: pd.DataFrame, *, title: str) -> Figure:
+    """`counts` are rows of `error_counts`. Each model has a panel."""
+    models = list(counts.model.unique())
+    size = (5.2 if len(models) == 1 else 3.9, 2.4)
+    figure, axes = panels(models, title=title, size=size, label_room=1.7)
+    for ax, model in zip(axes, models, strict=True):
+        totals = counts[counts.model == model].groupby("rate")[list(VERDICT_WORDS)].sum()
+        shares = 100 * totals.div(totals.sum(axis=1), axis=0)
+        base = np.zeros(len(shares))
+        for verdict, heights in shares.loc[:, totals.any()].items():
+            ax.bar(range(len(shares)), heights, bottom=base, color=_COLOURS[verdict], label=VERDICT_WORDS[verdict])
+            base = base + heights.to_numpy()
+        label_rates(ax.xaxis, shares.index, most=11)
+        ax.set(xlabel=RATE_LABEL, ylabel="% of quantities", ylim=(0, 100))
+        ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=9, reverse=True)
+    return figure
