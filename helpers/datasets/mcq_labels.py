@@ -20,9 +20,8 @@ _TABLES = (".csv", ".tsv", ".xlsx")
 
 
 class Evaluation(NamedTuple):
-    gold: Labels
     ratings: Labels
-    unreadable: int  # `auto` cells that hold something other than a number on the scale
+    unreadable: list[Pair]  # `auto` cells that hold something other than a number on the scale
 
 
 def gold_files(path: Path) -> list[Path]:
@@ -56,7 +55,7 @@ def read_evaluation(path: Path, scales: Scales) -> Evaluation:
         if rated.setdefault(pair, rating) != rating:
             raise row.error(f"{pair[0]!r} has another rating on criterion {pair[1]} in an earlier row. Remove one.")
     ratings = {pair: rating for pair, rating in rated.items() if rating is not None}
-    return Evaluation(read_gold([path], scales), ratings, len(rated) - len(ratings))
+    return Evaluation(ratings, [pair for pair in rated if pair not in ratings])
 
 
 def whole_number(cell: str) -> int | None:

@@ -24,6 +24,9 @@ class AskedJudge:
         self.name = model.spec
         self._reminder = prompt_text("mcq_again")
 
+    def needs_model(self, tasks: Sequence[Task]) -> bool:
+        return bool(tasks)
+
     def rate(self, tasks: Sequence[Task]) -> list[Rating]:
         conversations: list[Conversation] = [(task, []) for task in tasks]
         for turn, label in enumerate(_ROUNDS):

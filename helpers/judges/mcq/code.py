@@ -26,7 +26,23 @@ _INLINE = re.compile(
 )
 _OTHER_LANGUAGE = re.compile(r"[;{][ \t]*$|^\s*(?:<[\w?!]|#include|SELECT\b|\$ )", re.MULTILINE)
 _BLANK = re.compile(r"(?<![A-Za-z0-9])_{3,}(?![A-Za-z0-9])|\?{2,}|<(?:blank|\w+ here)>|\[blank\]", re.IGNORECASE)
-_FILLERS = ("blank", "+", "in", "=", "if", "def", "for", "import", "class", "else", "try", "except", "x in y", "x = 0")
+_FILLERS = (
+    "blank",
+    "+",
+    "in",
+    "=",
+    "if",
+    "def",
+    "for",
+    "import",
+    "class",
+    "else",
+    "try",
+    "except",
+    "x in y",
+    "x = 0",
+    "if x:",
+)
 _ASKS_ABOUT_A_FAULT = re.compile(
     r"\b(?:syntax ?error|indentation ?error|bugs?|debug\w*|fix\w*|wrong|incorrect|invalid|mistakes?|missing|compile)\b"
     r"|\b(?:an|the|what|which|any) errors?\b",
@@ -133,7 +149,7 @@ def _as_source(code: str) -> str:
         return "\n".join(found[1] for line in lines if (found := re.match(r"\s*(?:>>>|\.\.\.) (.*)", line)))
     if all(re.match(r"\s*\d+[:.|]?(?: |$)", line) for line in lines):
         return "\n".join(re.sub(r"^\s*\d+[:.|]? ?", "", line) for line in lines)
-    return re.sub(r"(?m)^(?:[!%]\w|pip3? install ).*", "", code)
+    return re.sub(r"(?m)^(?:[!%]\w|pip3? install |python3? [-\w]).*", "", code)
 
 
 def _complaint(code: str) -> str:

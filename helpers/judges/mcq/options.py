@@ -56,7 +56,10 @@ def likenesses(mcq: Mcq) -> Iterator[Likeness]:
 
 
 def _text(option: str) -> str:
-    return unicodedata.normalize("NFC", unfenced(option)).strip("` \n") or option
+    """Several bare lines may be printed output, in which a blank line or an indent counts."""
+    text = unicodedata.normalize("NFC", option)
+    is_output = "\n" in text.strip() and "```" not in text
+    return text if is_output else unfenced(text).strip("` \n") or text
 
 
 def _amount(option: str) -> object:

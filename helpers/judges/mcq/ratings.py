@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import pandas as pd
 
 from helpers.datasets.mcq import Mcq
+from helpers.datasets.mcq_labels import Pair
 from helpers.judges.mcq.criteria import Criterion
 from helpers.models import Message
 
@@ -18,6 +19,10 @@ COLUMNS = ["question_id", "criterion", "outcome", "rating", "basis", "severity",
 class Task(NamedTuple):
     mcq: Mcq
     criterion: Criterion
+
+    @property
+    def pair(self) -> Pair:
+        return self.mcq.id, self.criterion.number
 
 
 class Finding(NamedTuple):
@@ -53,7 +58,5 @@ class Rating:
 
 
 def rating_table(ratings: Sequence[Rating]) -> pd.DataFrame:
-    rows = [
-        (r.task.mcq.id, r.task.criterion.number, r.outcome, r.value, r.basis, r.severity, r.reason) for r in ratings
-    ]
+    rows = [(*r.task.pair, r.outcome, r.value, r.basis, r.severity, r.reason) for r in ratings]
     return pd.DataFrame(rows, columns=COLUMNS).astype({"rating": "Int64"})

@@ -1,0 +1,103 @@
+"""The questions that a judge finds fault with, worst first, and the page that shows them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from helpers.datasets.mcq import Mcq
+from helpers.judges.mcq.ratings import Rating
+from helpers.report.page import write_page
+
+FLAGGED_PAGE = "flagged.html"
+
+
+@dataclass(frozen=True)
+class Review:
+    """All the ratings of one question."""
+
+    mcq: Mcq
+    ratings: list[Rating]
+
+    @property
+    def faults(self) -> list[Rating]:
+        return sorted((rating for rating in self.ratings if rating.severity), key=lambda rating: -rating.severity)
+
+    @property
+    def hints(self) -> list[Rating]:
+        return [rating for rating in self.ratings if rating.is_adverse and rating.basis == "hint"]
+
+    @property
+    def unrated(self) -> list[Rating]:
+        return [rating for rating in self.ratings if rating.value is None]
+
+    @property
+    def is_flagged(self) -> bool | None:
+        """None if no fault was found, but a rating that could have found one is missing."""
+        is_open = any(rating.basis != "hint" for rating in self.unrated)
+        return True if self.faults else None if is_open else False
+
+    @property
+    def reasons(self) -> str:
+        """A model's reasoning is too long for a table, so its rating's meaning stands for it."""
+        return " ".join(
+            f"{fault.task.criterion.title}: {fault.reason if fault.basis == 'rule' else fault.meaning}"
+            for fault in self.faults
+        )
+
+
+def reviews(ratings: Sequence[Rating]) -> list[Review]:
+    """By the worst fault, then the next worst; equals stay in their order."""
+    found: dict[str, Review] = {}
+    for rating in ratings:
+        found.setdefault(rating.task.mcq.id, Review(rating.task.mcq, [])).ratings.append(rating)
+    return sorted(found.values(), key=lambda review: [fault.severity for fault in review.faults], reverse=True)
+
+
+def flag_table(ratings: Sequence[Rating]) -> pd.DataFrame:
+    rows = [(review.mcq.id, review.is_flagged, review.reasons) for review in reviews(ratings)]
+    return pd.DataFrame(rows, columns=["question_id", "flagged", "reasons"]).astype({"flagged": "boolean"})
+
+
+def describe_flags(ratings: Sequence[Rating]) -> str:
+    found = reviews(ratings)
+    text = f"{sum(bool(review.faults) for review in found):,} of {len(found):,} questions are flagged."
+    if unrated := Counter(rating.outcome for rating in ratings if rating.value is None):
+        causes = ", ".join(f"{count:,} {outcome}" for outcome, count in unrated.most_common())
+        text += f" Unrated: {unrated.total():,} of {len(ratings):,} pairs ({causes})."
+    return text
+
+
+def write_flagged_page(path: Path, ratings: Sequence[Rating], *, judge: str, source: str, warnings: list[str]) -> None:
+    found = reviews(ratings)
+    write_page(
+        path,
+        Path(__file__).with_name("flagged.html"),
+        title=f"Flagged questions in {source}",
+        judge=judge,
+        summary=describe_flags(ratings),
+        warnings=warnings,
+        counts=_counts(ratings),
+        has_hints=any(rating.basis == "hint" for rating in ratings),
+        flagged=[review for review in found if review.faults],
+        unrated=[review for review in found if review.unrated and not review.faults],
+        hinted=[review for review in found if review.hints and not (review.faults or review.unrated)],
+    )
+
+
+def _counts(ratings: Sequence[Rating]) -> pd.DataFrame:
+    table = pd.DataFrame(
+        {
+            "number": rating.task.criterion.number,
+            "Criterion": f"{rating.task.criterion.number}. {rating.task.criterion.title}",
+            "Rated": rating.value is not None,
+            "Flagged": rating.severity > 0,
+            "Hints": rating.is_adverse and rating.basis == "hint",
+            "Unrated": rating.value is None,
+        }
+        for rating in ratings
+    )
+    counts = table.groupby(["number", "Criterion"], as_index=False).sum().drop(columns="number")
+    return counts if counts.Hints.any() else counts.drop(columns="Hints")

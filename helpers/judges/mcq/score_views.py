@@ -1,0 +1,84 @@
+"""Scores as people read them: in the terminal, in a plot and on a page."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from helpers.core.files import write_json
+from helpers.core.tables import write_table
+from helpers.judges.mcq.scores import CriterionScore, Scores
+from helpers.report.confusion import confusion_figure
+from helpers.report.page import with_interval, write_page
+from helpers.report.style import save_figure
+
+SCORE_FILES = ("prediction_scores.json", "scores.csv", "scores.html", "confusion.png")
+_RATERS = "Three raters, Krippendorff's α"
+
+
+def side_by_side(scores: Scores, measure: str) -> pd.DataFrame:
+    """`accuracy` or `kappa`, with a row for each judge and a column for each criterion."""
+    rows: dict[str, dict[str, str]] = {}
+    for row in scores.table().itertuples():
+        rows.setdefault(row.judge, {})[str(row.criterion)] = _figure(getattr(row, measure))
+    if measure == "kappa" and any(pd.notna(score.alpha) for score in scores.criteria):
+        rows[_RATERS] = {str(score.number): _figure(score.alpha, 4) for score in scores.criteria}
+    table = pd.DataFrame.from_dict(rows, orient="index").fillna("–")
+    return table.rename_axis(columns={"accuracy": "Accuracy", "kappa": "Cohen's κ"}[measure])
+
+
+def describe_scores(scores: Scores) -> str:
+    tables = [side_by_side(scores, measure).to_string() for measure in ("accuracy", "kappa")]
+    return "\n\n".join([*tables, "\n".join([*map(_sentence, scores.criteria), *scores.notes])])
+
+
+def confusion_plot(scores: Scores) -> Figure:
+    tables = {f"{score.number}. {score.title}": score.judge.confusion for score in scores.criteria}
+    return confusion_figure(tables, title=f"{scores.judge} against the gold labels")
+
+
+def save_scores(scores: Scores, folder: Path, warnings: Sequence[str] = ()) -> None:
+    write_json(folder / "prediction_scores.json", scores.as_published())
+    write_table(scores.table(), folder / "scores.csv", {"f1": "json"})
+    (plot,) = save_figure(confusion_plot(scores), folder / "confusion", ["png"])
+    write_page(
+        folder / "scores.html",
+        Path(__file__).with_name("scores.html"),
+        title=f"MCQ quality: {scores.judge} against the gold labels",
+        warnings=[*warnings, *scores.notes],
+        sentences=[_sentence(score) for score in scores.criteria],
+        overviews=[
+            table.rename_axis(index=table.columns.name).reset_index()
+            for table in (side_by_side(scores, "accuracy"), side_by_side(scores, "kappa"))
+        ],
+        plot=plot,
+        details={f"{score.number}. {score.title}": _details(scores.judge, score) for score in scores.criteria},
+    )
+
+
+def _sentence(score: CriterionScore) -> str:
+    found = score.judge
+    accuracy = with_interval(found.accuracy.value, found.accuracy.low, found.accuracy.high, scale=1)
+    unrated = f", {found.unrated:,} of them unrated and so not right" if found.unrated else ""
+    return f"{score.number}. {score.title}: {accuracy} on {found.pairs:,} labels{unrated}; {score.verdict}."
+
+
+def _details(judge: str, score: CriterionScore) -> pd.DataFrame:
+    judges = [(judge, score.judge), *score.others.items()]
+    classes = sorted({label for _, found in judges for label in found.classes.index})
+    return pd.DataFrame(
+        {
+            "Judge": name,
+            "Labels": found.pairs,
+            "Unrated": found.unrated,
+            "Accuracy": with_interval(found.accuracy.value, found.accuracy.low, found.accuracy.high, scale=1),
+            "Cohen's κ": with_interval(found.kappa.value, found.kappa.low, found.kappa.high, scale=1),
+            **{f"F1 of {label}": _figure(found.classes.f1.get(label)) for label in classes},
+        }
+        for name, found in judges
+    )
+
+
+def _figure(value: float | None, decimals: int = 2) -> str:
+    return "–" if pd.isna(value) else f"{value:z.{decimals}f}"
