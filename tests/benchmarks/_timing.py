@@ -1,0 +1,38 @@
+"""Timing a whole command."""
+
+import os
+import resource
+import subprocess
+import time
+from statistics import median
+from typing import NamedTuple
+
+
+class Timing(NamedTuple):
+    seconds: float
+    cpu_seconds: float  # with its child processes, such as kernels
+    failure: str = ""  # the end of its output, if it failed
+
+
+def timed(command, folder, environment):
+    before, start = _children_cpu(), time.perf_counter()
+    process = subprocess.run(
+        command, cwd=folder, env=os.environ | environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
+    seconds, output = time.perf_counter() - start, process.stdout.decode(errors="replace")
+    return Timing(seconds, _children_cpu() - before, output[-2000:] or "no output" if process.returncode else "")
+
+
+def succeeded(timing):
+    if timing.failure:
+        raise SystemExit(timing.failure)
+    return timing
+
+
+def middle(timings):
+    return Timing(median(each.seconds for each in timings), median(each.cpu_seconds for each in timings))
+
+
+def _children_cpu():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
