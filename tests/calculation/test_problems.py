@@ -66,7 +66,7 @@ def test_masking_leaves_every_scenario_its_numbers_and_formulas():
     for text, masked in fully_masked("mskcal-generated", 10):
         assert figures(masked) == figures(text)
         assert "Let A " not in masked
-        assert all(re.search(rf"\b{name} (?:be )?the\b", masked) for name in "ABCDE")
+        assert all(re.search(rf"\b{name} (?:be |be all )?the\b", masked) for name in "ABCDE")
 
 
 def test_generated_problems_are_seeded_distinct_and_as_many_as_asked():
@@ -97,13 +97,18 @@ def test_generated_keys_are_what_python_makes_of_the_text():
     "files",
     [
         {"jars.txt": f"{PROBLEM}\n\n#Answers\n{ANSWERS}\n"},
-        {"jars.txt": f"{PROBLEM}\n**ANSWER KEY:**\n\n- P: 36\n- P′ = 5 * P".replace("\n", " \r\n")},
+        {"jars.txt": f"{PROBLEM}\n**ANSWER KEY:**\n\n- P: 36\n- P′ =\u00a05 * P".replace("\n", " \r\n")},
         {"jars.txt": PROBLEM, "jars.answers.txt": ANSWERS},
     ],
 )
 def test_a_problem_is_a_text_file_and_its_answers(files, encoding):
     [problem] = own(files, encoding=encoding).itertuples()
     assert (problem.question_id, problem.question, problem.quantities) == ("jars", PROBLEM, KEYS)
+
+
+def test_a_formula_pasted_from_a_page_is_read():
+    [keys] = own({"jars.txt": f"{PROBLEM}\n#Answers\nP = 12\u00a0×\u00a03 = 36 €"}).quantities
+    assert keys[0]["value"] == 36
 
 
 def test_a_folder_holds_problems_or_scenarios():

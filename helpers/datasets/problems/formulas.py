@@ -57,8 +57,8 @@ def _parse(formula: str) -> tuple[ast.expr, list[str | Fraction]]:
 
     if len(formula) > _LONGEST:
         raise FormulaError(f"it is longer than {_LONGEST} characters")
-    skeleton = _OPERAND.sub(numbered, formula).translate(_SIGNS).strip()
-    if not re.fullmatch(r"(?:_[0-9]+\b|[-+*/() \t])+", skeleton):
+    skeleton = " ".join(_OPERAND.sub(numbered, formula).translate(_SIGNS).split())
+    if not re.fullmatch(r"(?:_[0-9]+\b|[-+*/() ])+", skeleton):
         raise FormulaError(_ALLOWED)
     try:
         return ast.parse(skeleton, mode="eval").body, operands

@@ -3,6 +3,7 @@
 import shlex
 
 from helpers.analysis import warnings
+from helpers.models import EMBEDDED_MODEL
 from helpers.report.results import Results
 from helpers.report.section import Section
 
@@ -15,6 +16,8 @@ def build(results: Results) -> Section:
     answers, accuracy = results.answers, results.accuracy
     at_chance = warnings.at_chance(answers, accuracy)
     informative = results.comparisons[~results.comparisons.model.isin(at_chance)]
+    # More room would not help the embedded model with a calculation.
+    able = accuracy[accuracy.model != EMBEDDED_MODEL] if results.is_calculation else accuracy
     sample = "These questions are a bundled, model-written sample. The figures say nothing about any real benchmark."
     found = [
         *warnings.failed(answers),
@@ -22,7 +25,7 @@ def build(results: Results) -> Section:
         *(f"{warning} {_advice(results)}".strip() for warning in at_chance.values()),
         *results.case.notes,
         *warnings.matched_by_baseline(informative),
-        *warnings.many_invalid(answers, accuracy),
+        *warnings.many_invalid(answers, able),
         *warnings.skipped(answers),
         *warnings.favoured_position(answers),
         *warnings.uneven_curves(accuracy),

@@ -13,7 +13,7 @@ from helpers.report.quantity_figures import VERDICT_WORDS, error_figure, quantit
 from helpers.report.results import Results
 from helpers.report.section import Plot, Section, Table
 
-ORDER = 15
+ORDER = 25
 _SCORING = f"Each quantity is scored by the value that the reply finally gives it. {TOLERANCE}"
 _ERRORS = (
     "A first error is a wrong value whose formula uses no wrong one. An error follows from one if the formula gives it "
@@ -58,10 +58,10 @@ def _findings(points: pd.DataFrame, counts: pd.DataFrame) -> Iterator[str]:
         ends = curves[curves["mode"] == mode].iloc[[0, -1]].drop_duplicates("rate")
         shares = " and ".join(f"{point.accuracy:.0%} at rate {point.rate:g}" for point in ends.itertuples())
         totals = counts.loc[(counts.model == model) & (counts["mode"] == mode), list(VERDICTS[1:])].sum()
-        finding = f"On the whole problem {model} scores {shares} in {mode} mode."
+        finding = f"The share of replies in which {model} gets every quantity right is {shares} in {mode} mode."
         if totals.any():
             kinds = ", ".join(f"{VERDICT_WORDS[name]} {count:,}" for name, count in totals[totals > 0].items())
-            finding += f" The quantities that it misses: {kinds}." if totals[NO_VALUE] < totals.sum() else ""
+            finding += f" The quantities that it misses, by kind: {kinds}." if totals[NO_VALUE] < totals.sum() else ""
         yield finding
 
 
