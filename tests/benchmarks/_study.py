@@ -30,4 +30,7 @@ class MaskedStudy:
         shutil.rmtree(self._workbench / "outputs", ignore_errors=True)
         shutil.copytree(self._workbench / "masked", self._workbench / "outputs")
         flags = f"--model openai:{MODEL} --concurrency {AT_ONCE} --until {until}".split()
-        return timed([*UNMASK, *self._words, *flags], self._workbench, server.environment)
+        timing = timed([*UNMASK, *self._words, *flags], self._workbench, server.environment)
+        if not timing.failed and timing.output.count(": unchanged") != 4:
+            raise SystemExit("Steps 1 to 4 ran again, so the timing is void. Was the code edited meanwhile?")
+        return timing

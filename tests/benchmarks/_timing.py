@@ -11,21 +11,22 @@ from typing import NamedTuple
 class Timing(NamedTuple):
     seconds: float
     cpu_seconds: float  # with its child processes, such as kernels
-    failure: str = ""  # the end of its output, if it failed
+    failed: bool = False
+    output: str = ""
 
 
 def timed(command, folder, environment):
+    # The peers were compiled to bytecode when they were installed. A clone is compiled by its first run.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | environment
     before, start = _children_cpu(), time.perf_counter()
-    process = subprocess.run(
-        command, cwd=folder, env=os.environ | environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
-    )
+    process = subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     seconds, output = time.perf_counter() - start, process.stdout.decode(errors="replace")
-    return Timing(seconds, _children_cpu() - before, output[-2000:] or "no output" if process.returncode else "")
+    return Timing(seconds, _children_cpu() - before, process.returncode != 0, output)
 
 
 def succeeded(timing):
-    if timing.failure:
-        raise SystemExit(timing.failure)
+    if timing.failed:
+        raise SystemExit(timing.output[-2000:])
     return timing
 
 

@@ -98,9 +98,8 @@ def main():
         print(f"| {name} | {wall:.3f} | {cpu:.3f} | {(answers == golds).mean():.1%} |")
     (our_answers, our_wall, our_cpu), (peer_answers, peer_wall, peer_cpu) = runs.values()
     gap = 100 * ((our_answers == golds).mean() - (peer_answers == golds).mean())
-    print(
-        f"| Unmask against transformers | {peer_wall / our_wall:.2f} × | {peer_cpu / our_cpu:.2f} × | {gap:+.1f} points |"
-    )
+    ratios = f"{peer_wall / our_wall:.2f} × | {peer_cpu / our_cpu:.2f} ×"
+    print(f"| Unmask against transformers | {ratios} | {gap:+.1f} points |")
     print(f"\nThe two chose the same option for {(our_answers == peer_answers).mean():.1%} of the prompts.")
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tests.benchmarks._peers import install, peer_command, peers_folder
 from tests.benchmarks._study import AT_ONCE, LATENCY, MaskedStudy, answer
-from tests.benchmarks._timing import timed
+from tests.benchmarks._timing import succeeded, timed
 from tests.support.scripted_server import ScriptedServer
 
 PROMPTS, LIMIT = 2000, 100
@@ -20,8 +20,8 @@ def limited_server():
 
 def row(name, timing, server, taken):
     # The first second's allowance is there at once, and would flatter the rate.
-    share = "" if timing.failure else f"{(len(taken) - LIMIT) / (taken[-1].time - taken[0].time) / LIMIT:.0%}"
-    ending = "crashed" if timing.failure else "finished"
+    share = "" if timing.failed else f"{(len(taken) - LIMIT) / (taken[-1].time - taken[0].time) / LIMIT:.0%}"
+    ending = "crashed" if timing.failed else "finished"
     return f"| {name} | {ending} | {len(taken):,} | {server.turned_away:,} | {share} | {timing.seconds:.1f} |"
 
 
@@ -35,15 +35,14 @@ def main():
         with server:
             timing = study.decode(server, until=5)
         print(row("Unmask, step 5", timing, server, taken), flush=True)
-        if timing.failure:
-            raise SystemExit(timing.failure)
+        succeeded(timing)
         prompts = [seen.prompt for seen in taken]
         server, taken = limited_server()
         with server:
             command, variables = peer_command("lm-eval", installed, task, prompts, server, AT_ONCE)
             timing = timed(command, task, variables)
-        if timing.failure and not server.turned_away:  # then the limit was not the cause
-            raise SystemExit(timing.failure)
+        if not server.turned_away:  # then the limit can't have been why it failed
+            succeeded(timing)
         print(row("lm-eval", timing, server, taken))
 
 

@@ -51,7 +51,7 @@ def main():
     further = {name: (many[name].cpu_seconds - few[name].cpu_seconds) / (more_sent - sent) * 1000 for name in few}
     print(f"| {sent:,} requests | Seconds | Against lm-eval | CPU seconds ", end="")
     print(f"| CPU seconds per 1,000 more, up to {more_sent:,} | Against lm-eval |\n|---|--:|--:|--:|--:|--:|")
-    for name, (seconds, cpu_seconds, _) in few.items():
+    for name, (seconds, cpu_seconds, *_) in few.items():
         print(
             f"| {name} | {seconds:.1f} | {seconds / few['lm-eval'].seconds:.2f} × | {cpu_seconds:.1f} "
             f"| {further[name]:.2f} | {further[name] / further['lm-eval']:.2f} × |"
