@@ -76,14 +76,18 @@ def _read_folder(folder: Path) -> list[Mcq]:
 
 
 def _question_files(folder: Path) -> list[Path]:
-    """Subfolders count, unless they are hidden or hold a judge's results."""
+    """Subfolders count, unless they are hidden or hold results."""
     try:
         entries = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX")))
     except OSError as error:
         raise InputError(f"Could not read {folder}: {error.strerror}.") from None
-    inner = [path for path in entries if path.is_dir() and not (path.is_symlink() or (path / EVALUATION_FILE).exists())]
+    inner = [path for path in entries if path.is_dir() and not path.is_symlink() and not _holds_results(path)]
     own = [path for path in entries if path.suffix.lower() == ".json" and path.name != KEY_FILE and not path.is_dir()]
     return own + [path for subfolder in inner for path in _question_files(subfolder)]
+
+
+def _holds_results(folder: Path) -> bool:
+    return any((folder / name).exists() for name in (EVALUATION_FILE, ".lock"))
 
 
 def _has_marked_choices(row: Record) -> bool:

@@ -36,7 +36,7 @@ def read_gold(paths: Sequence[Path], scales: Scales) -> Labels:
     labels: Labels = {}
     homes: dict[Pair, Record] = {}
     for path in paths:
-        for row, pair, cell in _cells(read_records(path, _EXPECTED), _GOLD):
+        for row, pair, cell in _cells(_read(path), _GOLD):
             label = _gold_label(row, pair[1], cell, scales)
             if labels.setdefault(pair, label) != label:
                 raise row.error(
@@ -50,7 +50,7 @@ def read_gold(paths: Sequence[Path], scales: Scales) -> Labels:
 def read_evaluation(path: Path, scales: Scales) -> Evaluation:
     """A rating that is not a number on its scale is no rating."""
     rated: dict[Pair, int | None] = {}
-    for row, pair, cell in _cells(read_records(path, _EXPECTED), _AUTO):
+    for row, pair, cell in _cells(_read(path), _AUTO):
         rating = _on_scale(cell, scales.get(pair[1]))
         if rated.setdefault(pair, rating) != rating:
             raise row.error(f"{pair[0]!r} has another rating on criterion {pair[1]} in an earlier row. Remove one.")
@@ -62,6 +62,14 @@ def whole_number(cell: str) -> int | None:
     """pandas and spreadsheets write 2 as 2.0 in a column that has blanks."""
     found = re.fullmatch(r"\+?(\d{1,6})(?:[.,]0{1,2})?", cell)
     return int(found[1]) if found else None
+
+
+def _read(path: Path) -> Records:
+    try:
+        return read_records(path, _EXPECTED)
+    except InputError as error:  # The reader's advice on a missing header is for question files.
+        cause, has_advice, _ = str(error).partition("Add a header such as")
+        raise InputError(f"{cause}Add a header such as questionID,criteria 1." if has_advice else cause) from None
 
 
 def _cells(records: Records, kind: str) -> Iterator[tuple[Record, Pair, str]]:

@@ -1,5 +1,6 @@
 """The questions that a judge finds fault with, worst first, and the page that shows them."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -75,8 +76,9 @@ def write_flagged_page(path: Path, ratings: Sequence[Rating], *, judge: str, sou
     write_page(
         path,
         Path(__file__).with_name("flagged.html"),
-        title=f"Flagged questions in {source}",
+        title=f"Flagged questions: {source}",
         judge=judge,
+        split_at_fences=re.compile(r"```(?:[\w+#-]*[ \t]*\n)?(.*?)```", re.DOTALL).split,
         summary=describe_flags(ratings),
         warnings=warnings,
         counts=_counts(ratings),

@@ -5,7 +5,8 @@ from collections.abc import Collection
 
 from helpers.core.replies import json_objects, without_thinking
 
-_NAMES = r"rating|evaluation|evaluation key|key|answer|score|verdict|label"
+# "The correct answer is 2" speaks of the question, not of its rating.
+_NAMES = r"rating|evaluation|evaluation key|(?<!correct )(?<!right )(?<!keyed )(?<!marked )answer|score|verdict|label"
 _NUMBER = r"([-−]?\d+(?:[.,]\d+)?)"
 # What may follow a rating: the end of the line, or a mark that sets off the scale's words. Not "2 of the options".
 _ENDS = r"(?=[ \t]*(?:$|[:;,!(]|[.)\]](?!\d)|[-–—=][ \t]*[^\d\s]))"

@@ -53,7 +53,7 @@ def save_scores(scores: Scores, folder: Path, warnings: Sequence[str] = ()) -> N
             for table in (side_by_side(scores, "accuracy"), side_by_side(scores, "kappa"))
         ],
         plot=plot,
-        details={f"{score.number}. {score.title}": _details(scores.judge, score) for score in scores.criteria},
+        details=[(score, _details(scores.judge, score)) for score in scores.criteria],
     )
 
 

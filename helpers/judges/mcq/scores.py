@@ -22,6 +22,7 @@ CONSTANT_GUESS = "Always the commonest label"
 class CriterionScore:
     number: int
     title: str
+    scale: Mapping[int, str]
     judge: statistics.Agreement
     others: dict[str, statistics.Agreement]  # the constant guess, then the published models
     over_guess: Difference
@@ -92,6 +93,7 @@ def score_ratings(
             CriterionScore(
                 number,
                 criteria[number].title if number in criteria else f"Criterion {number}",
+                criteria[number].scale if number in criteria else {},
                 statistics.agreement(truth, rated),
                 others,
                 paired_difference(statistics.matches(truth, rated), statistics.matches(truth, guess)),

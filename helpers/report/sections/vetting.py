@@ -25,6 +25,7 @@ def build(results: Results) -> Section | None:
     verdicts = verdicts[verdicts.question_id.isin(asked.unique()) & verdicts.flagged.notna()]
     flagged = verdicts[verdicts.flagged.astype(bool)]
     judges = " and ".join(filter(None, verdicts.judge.unique())) or "The judge"
+    judges = "The embedded judge" if judges == "embedded" else judges
     finding = f"{judges} flagged {flagged.question_id.nunique():,} of {asked.nunique():,} questions as faulty."
     if unrated := asked.nunique() - verdicts.question_id.nunique():
         finding += f" {unrated:,} had no verdict, and count as not flagged."
@@ -36,10 +37,13 @@ def build(results: Results) -> Section | None:
         text = f"{finding} So there is no second curve to draw."
         return Section(title=_TITLE, findings=[finding], text=[text], tables=tables)
     without = accuracy_table(sound)
+    text = f"{finding} The dashed curves rest on the other {sound.question_id.nunique():,}."
+    if both := sorted(set(verdicts.judge) & set(results.answers.model.unique())):
+        text += f" {both[0]} both judged and answered. It may flag what it gets wrong, which flatters its dashed curve."
     return Section(
         title=_TITLE,
         findings=[finding],
-        text=[f"{finding} The dashed curves rest on the other {sound.question_id.nunique():,}."],
+        text=[text],
         plots=[_plot(results, without)],
         tables=tables,
         files={"accuracy_unflagged.csv": without},
