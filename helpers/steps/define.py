@@ -30,13 +30,11 @@ _CATEGORIES = {
     "PER": "individual",
     "PERSON": "individual",
 }
-_SENTENCE_END = re.compile(r"[.!?]\s|\n")
-_SENTENCE_REACH = 300  # characters on each side of a word
 
 
 def define_words(questions: pd.DataFrame, tokens: pd.DataFrame, definer: Definer, seed: int) -> pd.DataFrame:
     """One row for each maskable lemma of each question, in the order of their codes."""
-    words = list_words(questions, tokens)
+    words = list_words(tokens)
     definitions = zip(words.itertuples(), definer(words, questions), strict=True)
     described = [
         (
@@ -50,19 +48,17 @@ def define_words(questions: pd.DataFrame, tokens: pd.DataFrame, definer: Definer
     return _deal_codes(meanings, questions, seed)
 
 
-def list_words(questions: pd.DataFrame, tokens: pd.DataFrame) -> pd.DataFrame:
-    """What a definer is shown: each lemma as first written, its other forms, its tags and its first sentence."""
-    texts = {question.question_id: field_texts(question) for question in questions.itertuples()}
+def list_words(tokens: pd.DataFrame) -> pd.DataFrame:
+    """What a definer is shown: each lemma as first written, its other forms and its tags."""
     occurrences: dict[tuple[str, str], list] = {}
     for token in tokens[tokens["maskable"]].itertuples():
         occurrences.setdefault((token.question_id, token.lemma), []).append(token)
     rows = []
     for (question_id, lemma), found in occurrences.items():
         first = found[0]
-        sentence = _sentence(texts[question_id][first.field], first.start, first.end)
         forms = tuple(dict.fromkeys([lemma, *(token.text for token in found)]))
-        rows.append((question_id, lemma, first.text, forms, first.pos, first.entity, sentence))
-    return pd.DataFrame(rows, columns=["question_id", "lemma", "text", "forms", "pos", "entity", "sentence"])
+        rows.append((question_id, lemma, first.text, forms, first.pos, first.entity))
+    return pd.DataFrame(rows, columns=["question_id", "lemma", "text", "forms", "pos", "entity"])
 
 
 def gives_away(description: str, forms: tuple[str, ...]) -> bool:
@@ -77,12 +73,6 @@ def _category(entity: str, pos: str) -> str:
     if entity:
         return _CATEGORIES.get(entity, entity.lower().replace("_", " "))
     return "name" if pos == "PROPN" else "general"
-
-
-def _sentence(text: str, start: int, end: int) -> str:
-    before = _SENTENCE_END.split(text[max(0, start - _SENTENCE_REACH) : start])[-1]
-    after = _SENTENCE_END.split(text[end : end + _SENTENCE_REACH])[0]
-    return f"{before}{text[start:end]}{after}".strip()
 
 
 def _deal_codes(meanings: pd.DataFrame, questions: pd.DataFrame, seed: int) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """`--dry-run`: what a study would send and cost."""
 
 import shutil
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,11 +23,16 @@ def price_study(study: Study, plan: Plan, until: int) -> str:
     engine, parts = study.engine(), []
     with TemporaryDirectory(prefix="unmask-dry-run-") as outputs:
         scratch = _copy(study, Path(outputs))
-        run_steps(scratch, 1, plan=plan)
+        unvetted = replace(plan, vet=None)
+        run_steps(scratch, 1, plan=unvetted)
+        if plan.vet:
+            from helpers.study.vetting import price_vetting
+
+            parts.append(price_vetting(study, plan.vet, plan.questions))
         definer = defining_model(study) if until >= 2 else None
         if definer and not is_reusable(scratch, STEPS[1], step_key(scratch, STEPS[1], plan.outside[2])):
             questions = scratch.read("questions")
-            batches = ModelDefiner(definer, engine).batches(list_words(questions, scratch.read("tokens")), questions)
+            batches = ModelDefiner(definer, engine).batches(list_words(scratch.read("tokens")), questions)
             parts += [
                 f"Defining, first round:\n{describe_estimate(engine.estimate((definer, r) for _, r in batches))}",
                 "Words that the definer skips are asked for again. Its meanings are not written yet, so the embedded "
@@ -35,7 +40,7 @@ def price_study(study: Study, plan: Plan, until: int) -> str:
             ]
             scratch = Study(study.case.name, outputs, asdict(study.settings) | {"definer": "embedded"})
         if until >= 5:
-            run_steps(scratch, 4, plan=plan)
+            run_steps(scratch, 4, plan=unvetted)
             masked, meanings, questions = map(scratch.read, ("masked", "meanings", "questions"))
             decoding = Decoding(masked, meanings, questions, study.decoders(), study.case.task)
             parts.append(f"Decoding:\n{describe_estimate(engine.estimate(decoding.requests()))}")

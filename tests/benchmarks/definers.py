@@ -31,7 +31,7 @@ def published_words(name):
     """The maskable lemmas of the published 100 questions, with gemma2's meanings."""
     case = load_case(name)
     questions = load_questions(case).table.head(100)
-    words = list_words(questions, tokenize(questions, case))
+    words = list_words(tokenize(questions, case))
     table = pd.read_csv(fetch(case.data.meanings), dtype=str, keep_default_na=False, encoding="utf-8-sig")
     return words.assign(gemma2=[found.meaning for found in PublishedDefiner(table)(words, questions)])
 

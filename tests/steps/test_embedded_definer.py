@@ -12,19 +12,19 @@ from helpers.steps.definers.embedded import embedded_meanings
 from helpers.steps.leaks import contains_unit
 from helpers.steps.tokenize import tokenize
 
-COLUMNS = ["question_id", "lemma", "text", "pos", "entity", "sentence"]
+COLUMNS = ["question_id", "lemma", "text", "pos", "entity"]
 
 
-def define(*words, sentence=""):
+def define(*words):
     """The meanings of one question's words, each given as (text, pos) or (text, pos, entity)."""
-    rows = [("q", text.lower(), text, pos, "".join(entity), sentence or text) for text, pos, *entity in words]
+    rows = [("q", text.lower(), text, pos, "".join(entity)) for text, pos, *entity in words]
     return embedded_meanings(pd.DataFrame(rows, columns=COLUMNS))
 
 
 def words_of(name, count):
     case = load_case(name)
     questions = load_questions(case).table.head(count)
-    return list_words(questions, tokenize(questions, case))
+    return list_words(tokenize(questions, case))
 
 
 @pytest.fixture(scope="module")
@@ -76,11 +76,6 @@ def test_meanings_depend_on_neither_row_order_nor_other_questions(demo_words):
 )
 def test_a_meaning_is_a_higher_concept(word, meaning):
     assert define(word) == [meaning]
-
-
-def test_the_sentence_settles_the_sense():
-    assert define(("bank", "NOUN"), sentence="We fished from the muddy bank of the river.") == ["land beside water"]
-    assert define(("bank", "NOUN"), sentence="The bank lent us money at low interest.") == ["financial institution"]
 
 
 def test_a_wording_that_shows_another_word_of_the_question_gives_way():

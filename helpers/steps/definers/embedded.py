@@ -24,7 +24,6 @@ _LEAD_INS = {"NOUN": "the ", "VERB": "to ", "ADJ": "very ", "ADV": ""}
 _NEAREST_EXAMPLE_WEIGHT = 0.3
 _ALL_EXAMPLES_WEIGHT = 0.7
 _WORDING_WEIGHT = 0.3
-_SENTENCE_WEIGHT = 0.3
 _OTHER_WORD_PENALTY = 0.3
 _CLOSE_ENOUGH_FOR_A_NAME = 0.85
 _CLOSE_ENOUGH = 0.5
@@ -44,29 +43,28 @@ class _Concepts:
     centres: np.ndarray  # of each concept's examples
     labels: np.ndarray  # the vectors of the wordings
 
-    def ranked(self, word: np.ndarray, sentence: np.ndarray, close_enough: float) -> list[tuple[float, Wordings]]:
+    def ranked(self, word: np.ndarray, close_enough: float) -> list[tuple[float, Wordings]]:
         """The best concepts, with their scores, of those that have an example close enough to the word."""
         nearest = np.maximum.reduceat(self.examples @ word, self.starts)
         scores = (
             _NEAREST_EXAMPLE_WEIGHT * nearest
             + _WORDING_WEIGHT * (self.labels @ word)
-            + self.centres @ (_ALL_EXAMPLES_WEIGHT * word + _SENTENCE_WEIGHT * sentence)
+            + _ALL_EXAMPLES_WEIGHT * (self.centres @ word)
         )
         order = np.argsort(-scores, kind="stable")
         return [(scores[index], self.wordings[index]) for index in order[nearest[order] >= close_enough][:_CANDIDATES]]
 
 
 def embedded_meanings(words: pd.DataFrame) -> list[str]:
-    """A higher-level concept for each row of question_id, lemma, text, pos, entity and sentence; "" if none fits."""
+    """A higher-level concept for each row of question_id, lemma, text, pos and entity; "" if none fits."""
     if words.empty:
         return []
     book = _ConceptBook()
     question_words = words.groupby("question_id").lemma.agg(list).to_dict()
     vectors = embeddings.embed([_LEAD_INS.get(word.pos, "the ") + word.lemma for word in words.itertuples()])
-    sentences = embeddings.embed(list(words.sentence))
     return [
-        _choose(book.candidates(word, vector, sentence), word, question_words[word.question_id])
-        for word, vector, sentence in zip(words.itertuples(), vectors, sentences, strict=True)
+        _choose(book.candidates(word, vector), word, question_words[word.question_id])
+        for word, vector in zip(words.itertuples(), vectors, strict=True)
     ]
 
 
@@ -98,7 +96,7 @@ class _ConceptBook:
             for example in examples
         }
 
-    def candidates(self, word: Any, vector: np.ndarray, sentence: np.ndarray) -> list[tuple[float, Wordings]]:
+    def candidates(self, word: Any, vector: np.ndarray) -> list[tuple[float, Wordings]]:
         """Concepts with their scores, best first."""
         if label := word.entity or ("CARDINAL" if word.pos == "NUM" else ""):
             # Names are matched by their letters: to the embedding model, Denver is much like Colorado.
@@ -107,8 +105,8 @@ class _ConceptBook:
         if len(word.lemma) < 2:
             return [(0.0, _SYMBOL)]
         if word.pos in self._by_pos:
-            return self._by_pos[word.pos].ranked(vector, sentence, _CLOSE_ENOUGH)
-        return [*self._by_pos["NOUN"].ranked(vector, sentence, _CLOSE_ENOUGH_FOR_A_NAME), (0.0, _NAME)]
+            return self._by_pos[word.pos].ranked(vector, _CLOSE_ENOUGH)
+        return [*self._by_pos["NOUN"].ranked(vector, _CLOSE_ENOUGH_FOR_A_NAME), (0.0, _NAME)]
 
 
 def _heads(name: str) -> list[str]:
