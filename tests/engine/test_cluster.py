@@ -6,13 +6,17 @@ from pathlib import Path
 
 import pytest
 
+from helpers.cli.main import main
 from helpers.core.errors import InputError
+from helpers.core.formats import TABLES
 from helpers.engine import Engine, cluster
 from helpers.models import ServiceError, load_model
 from tests.support.asking import asker, echoes, numbered, statuses, stored_count, texts, wait_until
 from tests.support.dask_cluster import Cluster
 from tests.support.ollama import free_port
+from tests.support.scripted_batches import BatchServer
 from tests.support.scripted_server import Fault, ScriptedServer, Text
+from tests.support.studies import write_questions
 
 pytest.importorskip("distributed")
 
@@ -74,6 +78,20 @@ def test_the_answers_equal_one_processes_and_each_worker_builds_the_model_once(l
     assert sorted(int(pid) for pid, _ in {(pid, model) for _, pid, model in shared}) == sorted(
         w.pid for w in lab.workers
     )
+
+
+def test_the_command_sends_one_model_to_the_cluster_and_another_in_a_batch(lab, monkeypatch):
+    write_questions(Path("mine.jsonl"))
+    words = "run mine --data mine.jsonl --rates 0,100 --model ollama:x --model openai:x --until 5 --batch --scheduler"
+    with BatchServer() as service:
+        for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY"):
+            monkeypatch.setenv(name, service.environment[name])
+        for each in (service, *lab.ollamas):
+            each.script = lambda seen: '{"answer": 1}'
+        assert main([*words.split(), lab.address]) == 0
+    assert TABLES["answers"].read(Path("outputs/mine")).outcome.tolist() == ["answered"] * 12
+    assert (sent(lab).total(), [len(batch.rows) for batch in service.batches.values()]) == (6, [6])
+    assert not service.requests
 
 
 def test_a_workers_trouble_is_reported_with_its_fix(lab, store):
