@@ -14,13 +14,20 @@ from helpers.study.run import run_steps
 from helpers.study.study import Study, with_recorded_data
 
 
-def launch(case: str, outputs: str = "outputs", until: int = len(STEPS), dry_run: bool = False, **given: Any) -> Study:
+def launch(
+    case: str,
+    outputs: str = "outputs",
+    until: int = len(STEPS),
+    dry_run: bool = False,
+    vet: str | None = None,
+    **given: Any,
+) -> Study:
     """Run the case's notebooks. `given` are its settings, by the names of the notebooks' parameters."""
     recorded = read_record(user_path(outputs) / case).get("settings", {})
     study = Study(case, outputs, with_recorded_data(case, {"data": None, **given}, recorded))
     if study.case.data.pinned and study.case.data.sample and not given.get("models"):
         study = _or_its_sample(study, given)
-    plan = check_study(study, until)
+    plan = check_study(study, until, vet)
     print(_announcement(study, plan), flush=True)
     if dry_run:
         print(f"\n{price_study(study, plan, until)}")

@@ -17,9 +17,10 @@ class Plan:
     questions: pd.DataFrame
     available: int
     outside: dict[int, Any]  # by step: what it takes from beyond the folder
+    vet: str | None = None  # the judge that rates the questions after step 1
 
 
-def check_study(study: Study, until: int) -> Plan:
+def check_study(study: Study, until: int, vet: str | None = None) -> Plan:
     """Raises `InputError`, with the fix, for whatever would stop steps 1 to `until`."""
     settings, engine = study.settings, study.engine()
     questions, described = choose_questions(study)
@@ -33,5 +34,9 @@ def check_study(study: Study, until: int) -> Plan:
     if until >= 5:
         task, decoders = load_task(study.case.task), study.decoders()
         outside[5] = [(engine.identity(model), task.wording(model).template) for model in decoders]
+    if vet:
+        from helpers.study.vetting import check_vetting  # Only now: it brings the plotting libraries.
+
+        check_vetting(study, vet, questions)
     ensure_pipeline(study.case.language)
-    return Plan(questions, described["questions"]["available"], outside)
+    return Plan(questions, described["questions"]["available"], outside, vet)

@@ -20,22 +20,32 @@ def run_steps(study: Study, until: int = len(STEPS), *, only_missing: bool = Fal
         for step in STEPS[:until]:
             if only_missing and all(study.path(name).exists() for name in step.writes):
                 continue
-            key = step_key(study, step, plan.outside.get(step.number)) if step.writes else ""
-            heading = f"Step {step.number} of {len(STEPS)}, {step.title}"
-            if is_reusable(study, step, key):
-                print(f"{heading}: unchanged", flush=True)
-                continue
-            print(heading, flush=True)
             try:
-                _execute(study, step, spent)
+                has_run = _run_or_reuse(study, step, plan, spent)
             except IncompleteError as error:
                 if step.number == 5 and until > 5 and not isinstance(error, Interrupted):
                     _report_what_there_is(study)
                 raise
-            if step.writes:
-                remember(study, step, key)
-            if step.number == 2:
+            if step.number == 1 and plan.vet:
+                from helpers.study.vetting import vet
+
+                spent += vet(study, plan.vet, study.settings.max_cost)
+            if step.number == 2 and has_run:
                 spent += read_record(study.folder).get("definer", {}).get("usage", {}).get("cost") or 0
+
+
+def _run_or_reuse(study: Study, step: Step, plan: Plan, spent: float) -> bool:
+    """Whether the step had to run."""
+    key = step_key(study, step, plan.outside.get(step.number)) if step.writes else ""
+    heading = f"Step {step.number} of {len(STEPS)}, {step.title}"
+    if is_reusable(study, step, key):
+        print(f"{heading}: unchanged", flush=True)
+        return False
+    print(heading, flush=True)
+    _execute(study, step, spent)
+    if step.writes:
+        remember(study, step, key)
+    return True
 
 
 def _execute(study: Study, step: Step, spent: float) -> None:

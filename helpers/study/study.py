@@ -34,9 +34,11 @@ def open_study(case: str, outputs: str | Path = "outputs", **settings: Any) -> "
     for_other_steps = check_parameters(also=SETTING_NAMES)
     recorded = read_record(user_path(str(outputs)) / str(case)).get("settings", {})
     inherited = {name: recorded[name] for name in recorded if name in SETTING_NAMES and name not in SENDING}
+    if not recorded:  # Every earlier step has yet to run, and a new case is known only by its `data`.
+        inherited = for_other_steps
     study = Study(str(case), outputs, with_recorded_data(str(case), settings, recorded), inherited)
     study.for_other_steps = for_other_steps
-    if for_other_steps:
+    if for_other_steps and recorded:
         print(f"Not used by this step: {', '.join(for_other_steps)}. They apply only if an earlier step has to run.")
     return study
 

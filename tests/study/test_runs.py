@@ -6,6 +6,8 @@ import socket
 import subprocess
 import sys
 
+import pandas as pd
+
 from helpers.cli.main import main
 from helpers.core.formats import TABLES
 from helpers.core.record import read_record
@@ -121,3 +123,11 @@ def test_without_a_network_only_a_newcomer_gets_the_sample(tmp_path, monkeypatch
     assert "model-written sample" in capsys.readouterr().out
     assert [path.name for path in (tmp_path / "{odd} name").iterdir()] == ["aqua-case3-sample"]
     assert read_record(tmp_path / "{odd} name" / "aqua-case3-sample")["case"]["is_sample"]
+
+
+def test_vetting_adds_the_curve_without_the_flagged_questions(study, server, capsys):  # noqa: F811
+    server.script = lambda seen: "2" if "Lake Verrin" in json.dumps(seen.body) else "1"
+    assert main(["run", "mine", "--rates", "0,100", "--vet", "openai:x"]) == 0
+    assert capsys.readouterr().out.count("unchanged") == 5
+    assert "openai:x flagged 1 of 3 questions" in (study / "report.html").read_text()
+    assert pd.read_csv(study / "accuracy_unflagged.csv").questions.tolist() == [2, 2]

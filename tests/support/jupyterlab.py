@@ -64,6 +64,7 @@ class JupyterLab:
 
 
 def run_all_cells(page):
-    page.locator(".jp-Notebook-ExecutionIndicator[data-status='idle']:visible").wait_for()
+    # The toolbar's indicator is idle before there is a kernel, and cells run then are passed over.
+    page.get_by_role("button", name="Python 3 (ipykernel) | Idle").wait_for()
     page.get_by_role("menuitem", name="Run", exact=True).click()
     page.locator(".lm-Menu [data-command='runmenu:run-all']").click()

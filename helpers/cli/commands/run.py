@@ -32,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--definer", metavar="SPEC", help="who writes meanings: embedded (default), published or a model"
     )
     parser.add_argument("--until", type=int, choices=range(1, 7), default=6, metavar="N", help="stop after step N")
+    parser.add_argument("--vet", metavar="SPEC", help="first have this judge (or embedded) flag faulty questions")
     grid = parser.add_argument_group("what is masked")
     grid.add_argument("--preset", metavar="quick|paper", help="quick (default), or the published grid")
     grid.add_argument("--questions", metavar="N|all", help="the first N questions (quick: 50)")
@@ -55,7 +56,7 @@ def run(args: argparse.Namespace) -> None:
     from helpers.study.launch import launch
 
     settings = {name: getattr(args, name) for name in (*_AS_GIVEN, *_OWN_DATA)} | request_parameters(args)
-    launch(args.case, until=args.until, columns=_columns(args.column), **settings)
+    launch(args.case, until=args.until, vet=args.vet, columns=_columns(args.column), **settings)
 
 
 def _columns(flags: list[str]) -> dict[str, Any]:
