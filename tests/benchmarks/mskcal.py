@@ -1,6 +1,6 @@
 """The reader against the held-out labels, and the curves of the 165 recorded replies.
 
-UNMASK_DATA_MIRROR=../shared/data python -m tests.benchmarks.mskcal --figures docs/images
+UNMASK_DATA_MIRROR=DIR python -m tests.benchmarks.mskcal --figures docs/images
 """
 
 import argparse

@@ -30,7 +30,9 @@ def load_problems(case: Case, path: Path, at_least: int = 0) -> tuple[pd.DataFra
         problems = _written_problems(path, resource(case.data.answers) if case.data.answers else None)
     for problem in {problem.files: problem for problem in problems}.values():
         _check_names(problem, case)
-    rows = [(problem.id, problem.cluster, "", problem.text, [], None, problem.keys) for problem in problems]
+    rows: list[tuple[object, ...]] = [
+        (problem.id, problem.cluster, "", problem.text, [], None, problem.keys) for problem in problems
+    ]
     table = pd.DataFrame(
         rows, columns=["question_id", "cluster", "context", "question", "options", "gold", "quantities"]
     )

@@ -46,7 +46,8 @@ class QuantityReader:
 
     def _statements(self, lines: list[str]) -> Iterator[Statement]:
         aliases = dict(self._by_formula)  # grows by the words and sums that this reply uses for each quantity
-        heading, header = None, []
+        heading = None
+        header: list[str] = []
         for line in lines:
             if line.count("|") > 1:
                 cells = [cell.strip() for cell in line.strip("|").split("|")]
