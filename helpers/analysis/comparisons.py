@@ -79,9 +79,9 @@ def _points(answers: pd.DataFrame) -> list[Point]:
 
 def _pairs(points: list[Point]) -> Iterator[tuple[str, Point, Point]]:
     for kind in POINT:
-        alike: dict[Point, list[Point]] = {}
+        alike: dict[tuple, list[Point]] = {}
         for point in points:
-            alike.setdefault(point._replace(**{kind: None}), []).append(point)
+            alike.setdefault(tuple(getattr(point, name) for name in POINT if name != kind), []).append(point)
         for group in alike.values():
             for against, point in combinations(group, 2):
                 if kind != "rate" or against.rate == 0:

@@ -51,7 +51,7 @@ def matched_by_baseline(comparisons: pd.DataFrame) -> Iterator[str]:
             continue
         mode, *others = matched["mode"].unique()
         here, last = matched[matched["mode"] == mode], matched[matched["mode"] == mode].iloc[-1]
-        where = "every rate" if len(here) == (curves["mode"] == mode).sum() > 1 else _rates(here.rate)
+        where = "any rate" if len(here) == (curves["mode"] == mode).sum() > 1 else _rates(here.rate)
         also = f" (and in part of {', '.join(others)})" if others else ""
         yield (
             f"A baseline matches {model}: it is not clearly better than {last.against_model} at {where} in {mode} mode"
@@ -118,7 +118,8 @@ def too_few_questions(answers: pd.DataFrame, accuracy: pd.DataFrame, available: 
         return
     variance = (points.se**2 * points.questions).max()
     # With few clusters, or none that differ, the spread seen is no guide: assume the widest for single questions.
-    if not variance > 0 or len(set(cluster_numbers(answers))) < 20:
+    clusters = len(set(cluster_numbers(answers)))
+    if not variance > 0 or clusters < 20:
         variance = np.fmax(variance, 0.25)
     # Near 0% and 100% a margin shrinks with the count itself, and not with its square root.
     needed = math.ceil(np.fmax(variance * (_Z / WANTED_MARGIN) ** 2, count * margin / WANTED_MARGIN) / 10) * 10
@@ -127,7 +128,8 @@ def too_few_questions(answers: pd.DataFrame, accuracy: pd.DataFrame, available: 
     else:
         state = f"{count:,} give intervals of up to ±{margin * 100:.0f} points"
     more = f" This case has {available:,}: add `--questions all`." if available and available > count else ""
-    yield f"Too few questions for fine differences: {state}. About {needed:,} would give ±3 points.{more}"
+    spread = ", if the passages or scenarios grow in number with them" * (clusters < answers.question_id.nunique())
+    yield f"Too few questions for fine differences: {state}. About {needed:,} would give ±3 points{spread}.{more}"
 
 
 def uneven_curves(accuracy: pd.DataFrame) -> Iterator[str]:

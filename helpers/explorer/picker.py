@@ -34,7 +34,7 @@ class Picker:
         self._is_submitted = False
         self._arrange()
         self.case.observe(lambda _: self._change_case(), "value")
-        self.question.observe(lambda _: self._is_listing or on_pick(), "value")
+        self.question.observe(lambda _: None if self._is_listing else on_pick(), "value")
         self.submit.on_click(lambda _: self._submit())
 
     def picked(self) -> MaskedQuestion | None:

@@ -124,7 +124,8 @@ def _text_blocks(results: Results, rows: pd.DataFrame) -> Iterator[dict[str, Any
     masks = _masks(results, rows)
     writers = _writers(results)
     for block in _blocks(rows, ["model", *MASK]):
-        strings, shown, prompts, entries = _Pool(), _Pool(), _Pool(), []
+        strings, shown, prompts = _Pool(), _Pool(), _Pool()
+        entries: list[list[int | None]] = []
         for model, *key in block:
             if (mask := masks.get(tuple(key))) is None:
                 entries.append([None, None])

@@ -57,7 +57,7 @@ class PromptWriter:
             if len(pieces) == 1 or any(values[name] for name in pieces[1::2])
         )
         if self.wording.code_brackets != "<>":
-            opening, closing = self.wording.code_brackets
+            opening, closing = list(self.wording.code_brackets)
             prompt = _CODE.sub(rf"{opening}\1{closing}", prompt)
         return prompt.translate(self._spellings) if self._spellings else prompt
 

@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 from helpers.core.formats import TABLES
+from helpers.core.record import update_record
 from helpers.report import giveaways
 from helpers.report.results import Results
 from helpers.report.sections import caveats, masking, recall
@@ -44,6 +45,13 @@ def test_the_command_to_try_keeps_the_users_file_and_names_another_model(tmp_pat
     assert "model: `make run-mine DATA='my questions.csv' MODEL=openai:" in warned(folder)
 
 
+@pytest.mark.parametrize(("language", "is_warned"), [("de_core_news_sm", True), ("en_core_web_lg", False)])
+def test_the_embedded_definer_on_another_language(tmp_path, language, is_warned):
+    folder = write_answers(tmp_path, answers(lambda r: True), case={"name": "mine", "language": language})
+    update_record(folder, definer={"spec": "embedded"})
+    assert ("knows only English" in warned(folder)) == is_warned
+
+
 def test_chance_in_closed_book_mode_is_no_fault(tmp_path):
     rows = answers(lambda r: r.mode == "regular", modes=["closed-book", "regular"])
     assert "chance" not in warned(write_answers(tmp_path, rows))
@@ -64,7 +72,7 @@ def test_notes_uneven_grids_and_more_questions(tmp_path):
 
 def test_a_baseline_that_matches_the_model(tmp_path):
     found = warned(write_study(tmp_path / "easy", lambda r: True, QUESTIONS))
-    assert "not clearly better than baseline:overlap at every rate" in found
+    assert "not clearly better than baseline:overlap at any rate" in found
     hard = [question(n, context="Nothing here helps.") for n in range(40)]
     assert "baseline" not in warned(write_study(tmp_path / "hard", lambda r: True, hard))
 

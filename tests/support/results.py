@@ -17,7 +17,7 @@ WORDING = Wording("Read this.\n\n{context}\n\nCodes:\n{codes}\n\n{question}\n{op
 
 
 def answers(right, *, questions=40, models=("m",), modes=("regular",), rates=(0, 50, 100), trials=1):
-    """Step 5's table. `right(row)` gives True, False, or an outcome other than "answered"; `row.n` numbers the question."""
+    """Step 5's table. `right(row)` gives True, False, or another outcome than "answered"; `row.n` is the question."""
     grid = product(models, modes, rates, range(1, trials + 1), range(questions))
     rows = pd.DataFrame(grid, columns=["model", "mode", "rate", "trial", "n"])
     return _answered(rows.assign(question_id="q" + rows.n.astype(str), gold=rows.n % 4 + 1), right)

@@ -1,6 +1,8 @@
 """The warnings that come from the answers and from the case itself."""
 
+import re
 import shlex
+from pathlib import Path
 
 from helpers.analysis import warnings
 from helpers.models import EMBEDDED_MODEL
@@ -24,6 +26,7 @@ def build(results: Results) -> Section:
         *[sample] * results.case.is_sample,
         *(f"{warning} {_advice(results)}".strip() for warning in at_chance.values()),
         *results.case.notes,
+        *_wrong_language(results),
         *warnings.matched_by_baseline(informative),
         *warnings.many_invalid(answers, able),
         *warnings.skipped(answers),
@@ -32,6 +35,17 @@ def build(results: Results) -> Section:
         *_too_few(results),
     ]
     return Section(title="Warnings", warnings=found)
+
+
+def _wrong_language(results: Results) -> list[str]:
+    # spaCy's pipelines are named after their language, as in de_core_news_sm.
+    is_foreign = re.match(r"(?!en_)[a-z]{2,3}_", Path(results.case.language).name)
+    if not is_foreign or results.record.get("definer", {}).get("spec") != "embedded":
+        return []
+    return [
+        f"The embedded definer knows only English, so its meanings for {results.case.language} are not to be trusted. "
+        "Name a chat model with `--definer`, or use `--modes strict`, which shows none."
+    ]
 
 
 def _too_few(results: Results) -> list[str]:
@@ -48,4 +62,4 @@ def _advice(results: Results) -> str:
     commands = [
         f"`make run-{case.name}{own_data} MODEL={spec}`{' (paid)' * spec.startswith('openai:')}" for spec in untried
     ]
-    return f"Try a stronger model: {' or '.join(commands)}."
+    return f"Try a stronger model: {' or '.join(commands)}. Outside a clone, `unmask run` takes it as `--model`."
