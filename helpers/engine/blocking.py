@@ -1,16 +1,30 @@
 """Runs a coroutine from ordinary code, even in a notebook, whose kernel has an event loop of its own."""
 
 import asyncio
+import gc
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 _MOST_THREADS = 1000  # for models that block; they are made only as needed
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """By default, the objects of requests in flight set off the collector so often that it takes a sixth of the CPU."""
+    usual = gc.get_threshold()
+    gc.set_threshold(usual[0] and max(usual[0], _OBJECTS_BETWEEN_COLLECTIONS))
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+@_collecting_seldom()
 def run_blocking(
     work: Coroutine[Any, Any, T],
     *,

@@ -3,7 +3,9 @@
 import asyncio
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import aclosing
+from functools import partial
 from typing import Any
 
 import httpx2
@@ -12,6 +14,7 @@ from helpers.models.base import PassingError
 from helpers.models.endpoint import Endpoint
 
 CONNECT_TIMEOUT = 10
+_encode = json.JSONEncoder(default=dict, check_circular=False).encode
 
 
 class Connection:
@@ -20,22 +23,26 @@ class Connection:
     def __init__(self, http: httpx2.AsyncClient, url: str, headers: Mapping[str, object]) -> None:
         self.http = http
         self._url = httpx2.URL(url)
-        self._headers = httpx2.Headers(
-            {
-                name: value
-                for name, value in headers.items()
-                if isinstance(value, str) and not name.lower().startswith("x-stainless")
-            }
-        )
+        self._headers = [
+            (name.encode(), value.encode())
+            for name, value in {"Host": self._url.netloc.decode(), **headers}.items()
+            if isinstance(value, str) and not name.lower().startswith("x-stainless")
+        ]
         self._extensions = {"timeout": {"connect": CONNECT_TIMEOUT}}
+        # Neither way follows a redirect, which could carry the key to another host.
+        self._send: Callable[[httpx2.Request], Awaitable[httpx2.Response]] = partial(http.send, follow_redirects=False)
+        if hasattr(http, "_transport_for_url"):  # spares us the client's cookies, auth flows and logging
+            self._send = http._transport_for_url(self._url).handle_async_request
 
     async def post(self, body: Mapping[str, Any], timeout: float) -> httpx2.Response:
-        content = json.dumps(body, default=dict).encode()
-        request = httpx2.Request("POST", self._url, headers=self._headers, content=content, extensions=self._extensions)
+        content = _encode(body).encode()
+        headers, stream = [*self._headers, (b"Content-Length", b"%d" % len(content))], httpx2.ByteStream(content)
+        request = httpx2.Request("POST", self._url, headers=headers, stream=stream, extensions=self._extensions)
+        request.read()
         try:
-            async with asyncio.timeout(timeout):
-                # A redirect could carry the key to another host.
-                return await self.http.send(request, follow_redirects=False)
+            async with asyncio.timeout(timeout), aclosing(await self._send(request)) as response:
+                await response.aread()
+                return response
         except TimeoutError:
             reason = f"no reply within {timeout:g} s (the model option timeout allows more)"
             raise PassingError(reason, maybe_billed=True) from None

@@ -55,7 +55,7 @@ def measure(model, requests, scheduler, workers):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--questions", type=int, default=64, help="for the embedded model, at three rates each")
+    parser.add_argument("--questions", type=int, default=42, help="for the embedded model, at three rates each")
     parser.add_argument("--prompts", type=int, default=2000, help="for the instant models")
     args = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = "1"  # here and on the workers, so that a worker is one core

@@ -1,5 +1,7 @@
 """`openai:` and `azure:`, and the servers that speak their protocol. tests/engine has the faults that all share."""
 
+import gzip
+import json
 import time
 from email.utils import formatdate
 
@@ -9,7 +11,7 @@ from helpers.core.errors import InputError
 from helpers.models import PassingError, ServiceError, load_model
 from helpers.models.faults import retry_after
 from tests.support.asking import SCHEMA, ask_once, numbered, statuses
-from tests.support.scripted_server import KEY, Fault, error
+from tests.support.scripted_server import KEY, Fault, ScriptedServer, error
 
 ROUTER = "https://router.huggingface.co/v1"  # only named: nothing is sent there
 
@@ -103,6 +105,26 @@ def test_thinking_is_read_by_either_name_and_kept_from_the_reply(server, step):
     server.queue(step)
     reply = ask_once("openai:x")
     assert (reply.text, reply.thinking) == ("2", "1?")
+
+
+def test_a_compressed_reply_is_read(server):
+    body = gzip.compress(json.dumps(message(content="2").body).encode())
+    server.queue(
+        Fault(200, body, {"Content-Encoding": "gzip"}), Fault(200, body[:-20] + b"x" * 20, {"Content-Encoding": "gzip"})
+    )
+    assert ask_once("openai:x").text == "2"
+    with pytest.raises(PassingError):
+        ask_once("openai:x")
+
+
+@pytest.mark.parametrize("provider", ["openai", "anthropic"])
+def test_the_usual_proxy_variables_are_honoured(server, monkeypatch, provider):
+    with ScriptedServer(lambda seen: "by proxy") as proxy:
+        for name, value in {"http_proxy": proxy.url, "no_proxy": ""}.items():
+            monkeypatch.setenv(name, value)
+            monkeypatch.setenv(name.upper(), value)
+        assert ask_once(f"{provider}:x").text == "by proxy"
+    assert not server.requests
 
 
 def test_the_package_adds_no_retries_of_its_own(server):
