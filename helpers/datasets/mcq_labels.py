@@ -60,7 +60,7 @@ def read_evaluation(path: Path, scales: Scales) -> Evaluation:
 
 def whole_number(cell: str) -> int | None:
     """pandas and spreadsheets write 2 as 2.0 in a column that has blanks."""
-    found = re.fullmatch(r"\+?(\d{1,6})(?:[.,]0{1,2})?", cell)
+    found = re.fullmatch(r"\+?(\d{1,6})(?:[.,]0{1,2}|(?:\.0+)?[eE]\+?0+)?", cell)
     return int(found[1]) if found else None
 
 

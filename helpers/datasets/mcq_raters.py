@@ -16,6 +16,7 @@ from helpers.datasets.records import column_key, read_text, row_error
 from helpers.datasets.records.rows import HEADER_WITHIN_ROWS
 
 _ID_NAMES = ("questionid", "id")
+_SUMMARIES = ("total", "totals", "sum", "mean", "average")
 _EXAMPLE = "questionID,rater 1,rater 2"
 
 
@@ -25,8 +26,14 @@ def read_raters(path: Path) -> dict[str, pd.DataFrame]:
         raise InputError(f"{path} is a workbook. Save the sheet as CSV.")
     grid, header_at = _grid(path)
     header = grid[header_at]
-    titles = next((row for row in reversed(grid[:header_at]) if any(row)), [""] * len(header))
     starts = [place for place, name in enumerate(header) if column_key(name) in _ID_NAMES]
+    if len(starts) == 1:  # With one block, its ids may stand in any column.
+        grid = [[row[starts[0]], *row[: starts[0]], *row[starts[0] + 1 :]] for row in grid]
+        header, starts = grid[header_at], [0]
+    if loose := [name for name in header[: starts[0]] if name]:
+        raise row_error(path, header_at + 1, f"the column {loose[0]!r} has no questionID column before it.")
+    naming = (row for row in reversed(grid[:header_at]) if _names_blocks([row[start] for start in starts]))
+    titles = next(naming, [""] * len(header))
     body = [
         (number, row) for number, row in enumerate(grid[header_at + 1 :], header_at + 2) if row not in (header, titles)
     ]
@@ -38,6 +45,11 @@ def read_raters(path: Path) -> dict[str, pd.DataFrame]:
             raise row_error(path, header_at + 1, cause)
         tables[name] = _block(path, name, header[start:end], [(number, row[start:end]) for number, row in body])
     return tables
+
+
+def _names_blocks(cells: list[str]) -> bool:
+    """Above a single block, anything but a criterion's name is the file's title."""
+    return all(cells) if len(cells) > 1 else cells[0].lower().startswith("criteri")
 
 
 def _grid(path: Path) -> tuple[list[list[str]], int]:
@@ -60,7 +72,11 @@ def _block(path: Path, name: str, header: list[str], rows: list[tuple[int, list[
     if named := [place for place in raters if column_key(header[place]).startswith("rater")]:
         raters = named  # the others hold notes or the consensus
     if len(raters) < 2:
-        raise InputError(f"{path}: α takes two raters or more, and {name!r} has {len(raters)}. Write {_EXAMPLE}.")
+        raise InputError(f"{path}: alpha takes two raters or more, and {name!r} has {len(raters)}. Write {_EXAMPLE}.")
+    if twice := [header[place] for place in raters if header.count(header[place]) > 1]:
+        raise InputError(
+            f"{path}: {twice[0]!r} heads two columns of {name!r}. Each criterion needs its own questionID."
+        )
     labels: dict[str, list[str | None]] = {}
     for number, row in rows:
         if stray := [cell for cell, title in zip(row, header, strict=True) if cell and not title]:
@@ -68,6 +84,8 @@ def _block(path: Path, name: str, header: list[str], rows: list[tuple[int, list[
         given = [_label(row[place]) for place in raters]
         if not any(given):
             continue
+        if row[0].lower() in _SUMMARIES:
+            raise row_error(path, number, f"{row[0]!r} looks like a sum of the rows, not a question. Delete the row.")
         if not row[0] or row[0] in labels:
             cause = f"{row[0][:60]!r} has a second row" if row[0] else "ratings have no questionID"
             raise row_error(path, number, f"{cause} under {name!r}.")

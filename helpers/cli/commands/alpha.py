@@ -3,7 +3,7 @@
 import argparse
 import json
 
-HELP = "Krippendorff's α for a table of raters' labels"
+HELP = "Krippendorff's alpha for a table of raters' labels"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,4 +26,4 @@ def run(args: argparse.Namespace) -> None:
         return
     print(table.to_string(index=False, float_format="{:.4f}".format, na_rep="undefined"))
     if table.alpha.hasnans:
-        print("α is undefined where no question has two ratings, or where all ratings are the same.")
+        print("Alpha is undefined where no question has two ratings, or where all ratings are the same.")

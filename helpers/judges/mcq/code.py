@@ -22,9 +22,10 @@ _STATEMENT = re.compile(
 )
 _INLINE = re.compile(
     r"\b[A-Za-z_]\w+\.[A-Za-z_]\w+\(|\b[a-z]+_\w+\(|\b[A-Za-z_]\w+\(\)|\b(?:print|len|range|input|open|int|str)\("
-    r"|\b[A-Za-z_]\w* ?= ?[\[{'\"]|\w ?(?:==|!=|\+=) ?[\w'\"]|\blambda \w+:|\bSELECT\b.+\bFROM\b|`[^`\n]*[=(\[][^`\n]*`"
+    r"|\b[A-Za-z_]\w* ?= ?[\[{'\"]|\w ?(?:==|!=|\+=) ?[\w'\"]|\blambda \w+:|\bSELECT\b.{1,200}\bFROM\b"
+    r"|`[^`\n=(\[]*[=(\[][^`\n]*`"
 )
-_OTHER_LANGUAGE = re.compile(r"[;{][ \t]*$|^\s*(?:<[\w?!]|#include|SELECT\b|\$ )", re.MULTILINE)
+_OTHER_LANGUAGE = re.compile(r"[;{][ \t]*$|^[ \t]*(?:<[\w?!]|#include|SELECT\b|\$ )", re.MULTILINE)
 _BLANK = re.compile(r"(?<![A-Za-z0-9])_{3,}(?![A-Za-z0-9])|\?{2,}|<(?:blank|\w+ here)>|\[blank\]", re.IGNORECASE)
 _FILLERS = (
     "blank",
@@ -134,7 +135,7 @@ def _fault(code: str, keyed: list[str], *, is_fragment: bool) -> str:
     code = _as_source(code)
     fillers = [*_FILLERS, *(unfenced(key).strip("` \n") for key in keyed)] if _BLANK.search(code) else ["blank"]
     versions = [filler.join(_BLANK.split(code)) for filler in fillers]
-    if is_fragment or code.rstrip().endswith(":") or re.search(r":\s*\n\s+#.*", code):
+    if is_fragment or code.rstrip().endswith(":") or re.search(r":[ \t]*\n\s+#", code):
         bodied = re.sub(r"(?m)^([ \t]+)#.*", r"\1pass", versions[0])
         versions += [bodied, f"{bodied.rstrip()} pass", f"if x: pass\n{bodied}", f"try: pass\n{bodied}"]
     complaints = [_complaint(version) for version in versions]

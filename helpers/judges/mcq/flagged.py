@@ -44,7 +44,7 @@ class Review:
     def reasons(self) -> str:
         """A model's reasoning is too long for a table, so its rating's meaning stands for it."""
         return " ".join(
-            f"{fault.task.criterion.title}: {fault.reason if fault.basis == 'rule' else fault.meaning}"
+            f"Criterion {fault.task.criterion.number}: {fault.reason if fault.basis == 'rule' else fault.meaning}"
             for fault in self.faults
         )
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from helpers.core.errors import DownloadError, InputError
-from helpers.core.workbench import resource, shown_path, user_path
+from helpers.core.workbench import resource, user_path
 from helpers.datasets import mcq_published
 from helpers.datasets.mcq import Mcq, read_mcqs
 from helpers.datasets.mcq_labels import Labels, Scales, gold_files, read_gold
@@ -29,7 +29,7 @@ class Material:
 
 def load_material(settings: McqSettings, criteria: Mapping[int, Criterion]) -> Material:
     if path := settings.path("mcqs") or next(filter(Path.is_dir, [user_path(_OWN_QUESTIONS)]), None):
-        source = shown_path(path)
+        source = path.resolve().name
     else:
         try:
             path, source = mcq_published.questions_folder(), "the published benchmark"

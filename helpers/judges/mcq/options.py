@@ -20,6 +20,11 @@ _AMOUNT = re.compile(
     re.IGNORECASE,
 )
 _FILLER_WORDS = {"a", "an", "the", "it", "that", "will", "is", "are", "be", "to"}
+_ASKS_ABOUT_FORM = re.compile(
+    r"capitali[sz]|capital letter|(?:upper|lower).?case|punctuat|gramma|spel[lt]|correctly written|written correctly"
+    r"|simplest form|lowest terms|significant (?:figure|digit)|decimal place",
+    re.IGNORECASE,
+)
 _LEAST_WORDS = 4  # in fewer, a small word or a capital may be the very point
 
 
@@ -38,12 +43,13 @@ def check_options(mcq: Mcq) -> Finding:
 
 
 def likenesses(mcq: Mcq) -> Iterator[Likeness]:
-    """In a question on code, `1` is not `1.0` and `a` is not `A`."""
-    is_literal = has_code(mcq) or any("`" in option for option in mcq.options)
+    """In a question on code, or on how a thing is written, `1` is not `1.0` and `a` is not `A`."""
+    is_code = has_code(mcq) or any("`" in option for option in mcq.options)
+    is_literal = is_code or bool(_ASKS_ABOUT_FORM.search(mcq.question))
     tests = [
         (_text, REPEATED, "are the same"),
         *([] if is_literal else [(_amount, REPEATED, "have the same value")]),
-        *([(_program, REPEATED, "are the same code, laid out differently")] if is_literal else []),
+        *([(_program, REPEATED, "are the same code, laid out differently")] if is_code else []),
         *([] if is_literal else [(_wording, REPEATED, "differ only in capitals, spaces or a full stop")]),
         *([] if is_literal else [(_gist, OVERLAPPING, "differ only in small words")]),
     ]

@@ -14,7 +14,7 @@ from helpers.report.page import with_interval, write_page
 from helpers.report.style import save_figure
 
 SCORE_FILES = ("prediction_scores.json", "scores.csv", "scores.html", "confusion.png")
-_RATERS = "Three raters, Krippendorff's α"
+_RATERS = "Three raters, Krippendorff's alpha"
 
 
 def side_by_side(scores: Scores, measure: str) -> pd.DataFrame:
@@ -25,7 +25,7 @@ def side_by_side(scores: Scores, measure: str) -> pd.DataFrame:
     if measure == "kappa" and any(pd.notna(score.alpha) for score in scores.criteria):
         rows[_RATERS] = {str(score.number): _figure(score.alpha, 4) for score in scores.criteria}
     table = pd.DataFrame.from_dict(rows, orient="index").fillna("–")
-    return table.rename_axis(columns={"accuracy": "Accuracy", "kappa": "Cohen's κ"}[measure])
+    return table.rename_axis(columns={"accuracy": "Accuracy", "kappa": "Cohen's kappa"}[measure])
 
 
 def describe_scores(scores: Scores) -> str:
@@ -61,7 +61,7 @@ def _sentence(score: CriterionScore) -> str:
     found = score.judge
     accuracy = with_interval(found.accuracy.value, found.accuracy.low, found.accuracy.high, scale=1)
     unrated = f", {found.unrated:,} of them unrated and so not right" if found.unrated else ""
-    return f"{score.number}. {score.title}: {accuracy} on {found.pairs:,} labels{unrated}; {score.verdict}."
+    return f"{score.number}. {score.title}: {accuracy} on {found.pairs:,} label{'s' * (found.pairs > 1)}{unrated}; {score.verdict}."
 
 
 def _details(judge: str, score: CriterionScore) -> pd.DataFrame:

@@ -103,7 +103,7 @@ def test_bad_gold_labels_are_refused(text, fault):
 
 def test_alpha_of_a_plain_rater_table_is_that_of_the_coincidences(capsys):
     # Six ratings, three of each class, and one of three pairs differs: 1 - (2/6) / (18/30).
-    path = write("raters.csv", "questionID;rater 1;rater 2;note\na;1;1.0;\nb;2;2;hard\nc;1;2;\nd;1;;\n")
+    path = write("raters.csv", "Our study\nrater 1;questionID;rater 2;note\n1;a;1.0;\n2;b;2;hard\n1;c;2;\n1;d;;\n")
     assert alpha_table(read_raters(path)).values.tolist() == [["ratings", 3, 2, pytest.approx(4 / 9)]]
     assert main(["alpha", "raters.csv"]) == 0
     assert "0.4444" in capsys.readouterr().out
@@ -116,6 +116,7 @@ def test_alpha_of_a_plain_rater_table_is_that_of_the_coincidences(capsys):
         ("questionID,Ann,Bo\na,1,2?\n", "mixes whole numbers with '2\\?'"),
         ("questionID,Ann,Bo\na,1,2\na,1,1\n", "row 3: 'a' has a second row"),
         ("questionID,Ann,Bo\na,1,2,2\n", "column that has no name"),
+        ("questionID,Ann,Bo\na,1,2\nTotal,1,2\n", "looks like a sum"),
         ("Ann,Bo\n1,2\n", "no header"),
     ],
 )

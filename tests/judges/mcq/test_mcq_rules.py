@@ -70,6 +70,11 @@ def test_whether_there_is_code_and_it_parses(question, rating):
     assert check_code(mcq(question)).rating == rating
 
 
+def test_a_question_on_form_may_have_options_that_differ_only_in_form():
+    assert check_options(mcq("Which is correctly capitalised?", ["Paris", "paris"])).rating == 1
+    assert check_options(mcq("Which is in its simplest form?", ["1/2", "2/4"])).rating == 1
+
+
 def test_only_the_keyed_option_has_to_parse():
     options = ["```python\nx = [1]\n```", "```python\nx = [1\n```"]
     assert check_code(mcq(options=options, keys=(1,))).rating == 1

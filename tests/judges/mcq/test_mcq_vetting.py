@@ -26,7 +26,7 @@ def test_the_embedded_judge_flags_by_rule_alone(study, capsys):
     assert vet(study, "embedded", None) == 0
     table = verdicts(study.folder)
     assert table.flagged.to_dict() == {"1e3": "True", "007": "False", "NA": "False"}
-    assert table.reasons["1e3"] == "Distinct options: Options 1 and 2 are the same."
+    assert table.reasons["1e3"] == "Criterion 3: Options 1 and 2 are the same."
     (line,) = capsys.readouterr().out.splitlines()
     assert "1 of 3 questions are flagged" in line
 
