@@ -73,10 +73,14 @@ def scorable(questions: list[Question], path: Path) -> list[Question]:
 
 def study_table(path: Path) -> pd.DataFrame:
     """The questions as a masking study's questions.csv has them, without context or options."""
-    texts = [question.text for question in scorable(read_gold(path), path)]
-    ids = [f"q{number}" for number in range(1, len(texts) + 1)]
+    questions = scorable(read_gold(path), path)
+    ids, texts = study_ids(questions), [question.text for question in questions]
     table = pd.DataFrame({"question_id": ids, "cluster": ids, "context": "", "question": texts})
     return table.assign(options=[[] for _ in texts], gold=pd.array([None] * len(texts), dtype="Int64"))
+
+
+def study_ids(questions: list[Question]) -> list[str]:
+    return [f"q{number}" for number in range(1, len(questions) + 1)]
 
 
 def _statements(row: Record, column: str | None) -> tuple[str, ...]:

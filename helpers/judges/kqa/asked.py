@@ -38,6 +38,9 @@ class AskedJudge:
     def method(self) -> dict[str, Any]:
         return {"prompts": self._prompts}
 
+    def shipped_standing(self) -> None:
+        return None
+
     def requests(self, checks: Sequence[Check]) -> list[Request]:
         details = {"choices": ("yes", "no")} if self._is_scored else {"schema": _SCHEMA, "max_tokens": _REPLY_TOKENS}
         return [Request.of(fill_prompt(self._prompts[check.test], **check._asdict()), **details) for check in checks]

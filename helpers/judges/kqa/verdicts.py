@@ -42,6 +42,9 @@ class Judge(Protocol):
     def method(self) -> dict[str, Any]:
         """All that shapes a verdict besides the model: prompts, or fitted weights."""
 
+    def shipped_standing(self) -> dict[str, Any] | None:
+        """Its agreement with physicians, if that comes with it."""
+
     def requests(self, checks: Sequence[Check]) -> list[Request]:
         """What `verdicts` would send, for pricing."""
 

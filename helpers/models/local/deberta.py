@@ -5,9 +5,11 @@ CTranslate2 has no disentangled attention (He et al., arXiv:2006.03654), and a p
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
+from more_itertools import constrained_batches
 from numpy.lib.stride_tricks import as_strided
 from tokenizers import Tokenizer
 
@@ -17,6 +19,7 @@ from helpers.models.local.nli import LABELS
 from helpers.models.local.weights import Weights, read_weights
 
 _DESIGN = {"model_type": "deberta-v2", "share_att_key": True, "position_biased_input": False, "hidden_act": "gelu"}
+_TOKENS_AT_ONCE = 1024
 
 
 class DebertaClassifier:
@@ -47,31 +50,37 @@ class DebertaClassifier:
 
     def logits(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
         """A row for each (premise, hypothesis), in the order of `LABELS`. Each pair must be within `max_tokens`."""
-        return np.array([self._read(*pair) for pair in pairs]).reshape(-1, len(LABELS))
+        texts = [self._tokenizer.encode(*pair).ids for pair in pairs]
+        groups = constrained_batches(texts, _TOKENS_AT_ONCE, strict=False)
+        return np.array([row for group in groups for row in self._read(group)]).reshape(-1, len(LABELS))
 
-    def _read(self, premise: str, hypothesis: str) -> np.ndarray:
+    def _read(self, texts: Sequence[list[int]]) -> np.ndarray:
+        """The texts stand end to end, since one large product is quicker than several. Each attends only to itself."""
         words = self._weights["deberta.embeddings.word_embeddings.weight"]
-        states = self._norm(words[self._tokenizer.encode(premise, hypothesis).ids], "deberta.embeddings.LayerNorm")
-        rows = self._distance_rows(len(states))
-        for layer, (distance_queries, distance_keys) in self._distances.items():
-            mixed = self._attend(states, f"{layer}.attention.self", distance_queries[:, rows], distance_keys[:, rows])
-            states = self._add(states, mixed, f"{layer}.attention.output")
+        states = self._norm(words[np.concatenate(texts)], "deberta.embeddings.LayerNorm")
+        spans = list(pairwise(accumulate(map(len, texts), initial=0)))
+        for layer, distances in self._distances.items():
+            parts = [self._heads(states, f"{layer}.attention.self.{part}_proj") for part in ("query", "key", "value")]
+            mixed = [self._attend([part[:, start:end] for part in parts], distances) for start, end in spans]
+            states = self._add(states, np.concatenate(mixed), f"{layer}.attention.output")
             states = self._add(states, _gelu(self._linear(states, f"{layer}.intermediate.dense")), f"{layer}.output")
-        logits = self._linear(_gelu(self._linear(states[0], "pooler.dense")), "classifier")
-        return logits[[self._rows[label] for label in LABELS]]
+        firsts = states[[start for start, _ in spans]]
+        logits = self._linear(_gelu(self._linear(firsts, "pooler.dense")), "classifier")
+        return logits[:, [self._rows[label] for label in LABELS]]
 
-    def _attend(
-        self, states: np.ndarray, at: str, distance_queries: np.ndarray, distance_keys: np.ndarray
-    ) -> np.ndarray:
+    def _attend(self, parts: list[np.ndarray], distances: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
         """A score has three terms: word to word, word to distance, and distance to word."""
-        queries, keys, values = (self._heads(states, f"{at}.{part}_proj") for part in ("query", "key", "value"))
+        queries, keys, values = parts
+        length = queries.shape[1]
+        rows = self._distance_rows(length)
+        distance_queries, distance_keys = (table[:, rows] for table in distances)
         scores = queries @ keys.swapaxes(1, 2)
         scores += _by_position((queries @ distance_keys.swapaxes(1, 2))[..., ::-1])
         scores += _by_position(keys @ distance_queries.swapaxes(1, 2)).swapaxes(1, 2)
         scores -= scores.max(axis=-1, keepdims=True)
         shares = np.exp(scores * (3 * queries.shape[-1]) ** -0.5)
         mixed = shares @ values / shares.sum(axis=-1, keepdims=True)
-        return mixed.swapaxes(0, 1).reshape(states.shape)
+        return mixed.swapaxes(0, 1).reshape(length, -1)
 
     def _distance_rows(self, length: int) -> np.ndarray:
         """The row of the distance table for each distance from 1 - length to length - 1. Far ones share rows."""

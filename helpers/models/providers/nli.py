@@ -24,7 +24,7 @@ _LEAST_WINDOW = 64
 
 class NliModel(Model):
     answers_by = "scoring"
-    batch_size = 4
+    batch_size = 8
 
     def __init__(self, spec: str, options: ModelOptions) -> None:
         super().__init__(spec, options)

@@ -1,0 +1,71 @@
+"""The tables, plot and page of `unmask kqa-judges`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from helpers.core.tables import write_table
+from helpers.datasets.kqa_physicians import CLASSES, RATERS
+from helpers.judges.kqa.findings import TEMPLATES
+from helpers.judges.kqa.physicians import Measurement, agreement_table, physicians_kappa
+from helpers.judges.kqa.standing import RESEARCH_ONLY, describe_standing, hall_caveat
+from helpers.report.confusion import confusion_figure
+from helpers.report.page import percent, with_interval, write_page
+from helpers.report.style import save_figure, shorten
+
+_TITLE = "K-QA judges against three physicians"
+
+
+@dataclass(frozen=True)
+class AgreementReport:
+    pairs: pd.DataFrame
+    measurements: Sequence[Measurement]
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        return agreement_table(self.pairs, self.measurements)
+
+    def table(self) -> pd.DataFrame:
+        """`scores`, for people."""
+        return pd.DataFrame(
+            {
+                "judge": row["judge"],
+                "against": row["against"],
+                "accuracy": with_interval(row["accuracy"], row["accuracy_low"], row["accuracy_high"]),
+                "κ": with_interval(row["kappa"], row["kappa_low"], row["kappa_high"], scale=1),
+                **{f"recall: {name}": percent(row[f"recall_{name.lower()}"]) for name in CLASSES},
+                "false alarms": row["false_alarms"],
+                "unjudged": row["unjudged"],
+            }
+            for row in self.scores.to_dict(orient="records")
+        )
+
+    def lines(self) -> list[str]:
+        lines = [f"The physicians' Fleiss κ on these {len(self.pairs)} pairs is {physicians_kappa(self.pairs):.3f}."]
+        for each in self.measurements:
+            standing = each.standing()
+            lines.append(f"{describe_standing(each.name, standing)} Hall: {hall_caveat(standing)}.")
+        return lines
+
+    def figure(self) -> Figure:
+        tables = {
+            f"{shorten(each.name, 22)} / {rater}": scores.confusion
+            for each in self.measurements
+            for rater, scores in each.against.items()
+        }
+        tuned = " A tuned judge's labels are cross-validated." * any(each.is_tuned for each in self.measurements)
+        caption = f"{len(self.pairs)} answer–statement pairs, labelled by physicians for K-QA (Manes et al.).{tuned}"
+        return confusion_figure(
+            tables, title=_TITLE, caption=caption, columns=1 + len(RATERS), gold="Physicians' label"
+        )
+
+    def write(self, folder: Path) -> Path:
+        write_table(self.scores, folder / "agreement.csv")
+        write_table(self.pairs.assign(**{each.name: each.labels for each in self.measurements}), folder / "labels.csv")
+        *_, svg = save_figure(self.figure(), folder / "confusion", ("png", "svg"))
+        values = {"notice": RESEARCH_ONLY, "lines": self.lines(), "table": self.table(), "plot": svg}
+        return write_page(folder / "report.html", TEMPLATES / "judges.html", title=_TITLE, **values)

@@ -1,0 +1,56 @@
+"""Having a model answer the questions, plain or masked."""
+
+import re
+from collections.abc import Iterable, Sequence
+from types import SimpleNamespace
+from typing import Any
+
+import pandas as pd
+
+from helpers.core.errors import InputError
+from helpers.core.replies import without_thinking
+from helpers.core.workbench import prompt_text
+from helpers.datasets.kqa import Question
+from helpers.models import Model, Reply, Request
+from helpers.steps.prompts import PromptWriter, Wording
+
+_CODE = re.compile(r"[<\[]?\b(r[0-9]{3,})\b[>\]]?", re.IGNORECASE)
+
+
+def plain_requests(questions: Sequence[Question], model: Model) -> list[Request]:
+    """The prompts of masking rate 0, so that both kinds of run share their replies."""
+    rows = [
+        SimpleNamespace(question=question.text, context="", options=[], masked_codes=[], mode="regular", trial=1)
+        for question in questions
+    ]
+    return masked_requests(rows, pd.DataFrame(columns=["meaning", "category"]), model)
+
+
+def masked_requests(rows: Iterable[Any], meanings: pd.DataFrame, model: Model) -> list[Request]:
+    """One request for each row of step 4."""
+    rows = list(rows)
+    characters = sorted({*"".join([*(row.question for row in rows), *meanings["meaning"], *meanings["category"]])})
+    wording = Wording(
+        prompt_text("kqa_answer"), code_brackets=model.code_brackets, spellings=model.spellings(characters)
+    )
+    writer = PromptWriter(meanings, wording)
+    return [Request.of(writer.prompt(row), trial=row.trial) for row in rows]
+
+
+def require_writer(model: Model) -> Model:
+    if model.answers_by == "rule" or model.spec.startswith("nli:"):
+        raise InputError(f"{model.spec} writes no text. Name a model that does, such as ollama:llama3.2:3b.")
+    return model
+
+
+def read_answer(reply: Reply) -> tuple[str, str]:
+    """The outcome, and the text to judge. A reply that was cut is judged as far as it goes."""
+    text = without_thinking(reply.text).strip() if reply.status in ("complete", "truncated") else ""
+    if reply.status != "complete":
+        return reply.status, text
+    return "answered" if text else "unparsed", text
+
+
+def with_words(answer: str, lemmas: dict[str, str]) -> str:
+    """The answer with its words back in place of codes: the judge, like the patient, knows what was asked about."""
+    return _CODE.sub(lambda code: lemmas.get(code[1].lower(), code[0]), answer)

@@ -1,0 +1,100 @@
+"""The embedded judge, with its real models, and its tuning."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from helpers.cli.main import main
+from helpers.core.errors import InputError
+from helpers.core.workbench import resource
+from helpers.engine import Engine
+from helpers.judges.kqa.choosing import load_judge
+from helpers.judges.kqa.readings import Reading
+from helpers.judges.kqa.tuning import FOLDS, TUNING_FILE, Weights, fold_of, read_tuning, tune
+from helpers.judges.kqa.verdicts import TESTS, Check
+from helpers.models.local.checkpoint import open_checkpoint
+from helpers.models.local.deberta import DebertaClassifier
+from helpers.models.local.nli import LABELS
+from tests.support.kqa import macro
+
+SMALL = "nli:cross-encoder/nli-deberta-v3-small"
+
+
+def test_without_the_data_the_command_scores_the_sample_and_says_so(tmp_path, monkeypatch, capsys):
+    (tmp_path / "empty").mkdir()
+    monkeypatch.setenv("UNMASK_DATA_MIRROR", str(tmp_path / "empty"))
+    assert main(["kqa", "--questions", "2"]) == 0
+    (folder,) = Path("outputs/kqa").iterdir()
+    printed, figures = capsys.readouterr().out, macro(folder)
+    assert folder.name.endswith("-sample") and figures["sample"] and "It is NOT K-QA" in printed
+    assert "cross-validated" in printed and "not to be trusted" in figures["caveats"]["Hall"]
+    bread, pan = pd.read_csv(folder / "dataset_statistics.csv").itertuples()
+    assert json.loads(bread.missed) == ["Too much flour can make bread dense"] and bread.contra == "[]"
+    assert "A cast iron pan should not go in the dishwasher" in json.loads(pan.contra) and pan.sample
+    assert (folder / "notebooks" / "kqa.ipynb").is_file()
+
+
+def test_the_end_of_a_long_answer_is_read(tmp_path):
+    answer = " ".join(f"Crate {number} holds pears." for number in range(85)) + " The shop is closed on Sundays."
+    statements = ["The shop is closed on Sundays.", "The shop is open on Sundays."]
+    checks = [Check("When?", answer, statement, test) for statement, test in zip(statements, TESTS, strict=True)]
+    verdicts = load_judge(SMALL).verdicts(checks, Engine(tmp_path / "store"))
+    assert [each.verdict for each in verdicts] == ["true", "true"]
+    assert all(each.reasoning.count("neutral") == 2 for each in verdicts)  # one for each window
+
+
+def test_deberta_in_numpy_gives_the_logits_of_transformers(tmp_path):
+    transformers, torch = pytest.importorskip("transformers"), pytest.importorskip("torch")
+    checkpoint = open_checkpoint(SMALL.removeprefix("nli:"))
+    pairs = [("The cat sleeps.", "It is awake."), ("Rain fell all day in the hills. " * 20, "The hills are wet.")]
+    ours = DebertaClassifier(checkpoint).logits(pairs)
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(checkpoint.folder)
+    with torch.no_grad():
+        theirs = torch.cat([model(torch.tensor([checkpoint.tokenizer().encode(*pair).ids])).logits for pair in pairs])
+    np.testing.assert_allclose(ours, theirs[:, [model.config.label2id[label] for label in LABELS]], atol=0.02)
+
+
+def test_a_folds_weights_know_nothing_of_its_questions(monkeypatch):
+    monkeypatch.setattr("helpers.judges.kqa.tuning.SPLITS", 1)
+    questions = [f"q{number // 4}" for number in range(120)]
+    readings = [Reading(*row, -5.0, "") for row in np.random.default_rng(0).normal(size=(120, 3))]
+    labels = ["Entailment" if each.entailment > 0 else "Neutral" for each in readings]
+    spoilt = ["Neutral" if fold_of(question) == 0 else label for question, label in zip(questions, labels, strict=True)]
+    first, second = (tune(readings, each, questions, {}) for each in (labels, spoilt))
+    is_same = [one == other for one, other in zip(first.without_fold, second.without_fold, strict=True)]
+    assert is_same == [True] + [False] * (FOLDS - 1)
+    assert first.over_splits["accuracy"]["mean"] > 0.9
+
+
+def test_the_physicians_pairs_are_judged_by_their_own_folds_weights(monkeypatch):
+    monkeypatch.setattr(
+        "helpers.judges.kqa.embedded.read_pairs", lambda pairs, *_: [Reading(0, 0, 0, -5, "")] * len(pairs)
+    )
+    judge, checks = load_judge("embedded"), [Check(f"q{number}", "a", "s", "entailed") for number in range(20)]
+    yes, no = Weights(0, 0, 0, 9), Weights(0, 0, 0, -9)
+    judge.tuning = judge.tuning._replace(weights=no, without_fold=[yes, no, no, no, no])
+    assert {each.verdict for each in judge.verdicts(checks, None)} == {"false"}
+    held_out = [each.verdict == "true" for each in judge.held_out().verdicts(checks, None)]
+    assert any(held_out) and held_out == [fold_of(check.question) == 0 for check in checks]
+
+
+def test_no_weights_can_talk_a_contradiction_away():
+    assert Weights(9, 9, 9, 9).label(Reading(9, 1, 1, 0.1, "")) == "Contradiction"
+
+
+def test_the_shipped_agreement_lapses_with_another_model():
+    judge = load_judge("embedded")
+    assert judge.shipped_standing()["pairs"] == 399
+    judge.model = load_judge(SMALL).model
+    assert judge.shipped_standing() is None
+
+
+def test_a_tuning_file_of_another_version_is_refused(tmp_path):
+    (tmp_path / "newer.json").write_text(
+        json.dumps(json.loads(resource(TUNING_FILE).read_text()) | {"format_version": 2})
+    )
+    with pytest.raises(InputError, match="format version"):
+        read_tuning(tmp_path / "newer.json")
