@@ -19,10 +19,17 @@ dependencies:
       - anyascii
       - ctranslate2>=4.9,<5
       - genai-prices>=0.4
+      - httpx
+      - httpx2
       - huggingface_hub
       - ipykernel
+      - ipython
+      - jupyter-client
+      - markdown-it-py
+      - markupsafe
       - matplotlib
       - more-itertools
+      - nbclient
       - ollama>=0.6
       - openai[aiohttp]>=3.76,<4
       - openpyxl
@@ -31,10 +38,10 @@ dependencies:
       - pooch
       - pyarrow
       - python-dotenv
+      - requests
       - safetensors
       - scikit-learn
       - scipy
-      - seaborn
       - snowballstemmer
       - tenacity
       - tokenizers

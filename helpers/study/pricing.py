@@ -1,6 +1,8 @@
 """`--dry-run`: what a study would send and cost."""
 
+import io
 import shutil
+from contextlib import redirect_stdout
 from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,8 +25,7 @@ def price_study(study: Study, plan: Plan, until: int) -> str:
     engine, parts = study.engine(), []
     with TemporaryDirectory(prefix="unmask-dry-run-") as outputs:
         scratch = _copy(study, Path(outputs))
-        unvetted = replace(plan, vet=None)
-        run_steps(scratch, 1, plan=unvetted)
+        _run_quietly(scratch, 1, plan)
         if plan.vet:
             from helpers.study.vetting import price_vetting
 
@@ -40,11 +41,17 @@ def price_study(study: Study, plan: Plan, until: int) -> str:
             ]
             scratch = Study(study.case.name, outputs, asdict(study.settings) | {"definer": "embedded"})
         if until >= 5:
-            run_steps(scratch, 4, plan=unvetted)
+            _run_quietly(scratch, 4, plan)
             masked, meanings, questions = map(scratch.read, ("masked", "meanings", "questions"))
             decoding = Decoding(masked, meanings, questions, study.decoders(), study.case.task)
             parts.append(f"Decoding:\n{describe_estimate(engine.estimate(decoding.requests()))}")
     return "\n\n".join([*parts, "This was a dry run: no model was asked, and the case's folder is as it was."])
+
+
+def _run_quietly(scratch: Study, until: int, plan: Plan) -> None:
+    """Progress bars still show, but not the paths of files that are about to vanish."""
+    with redirect_stdout(io.StringIO()):
+        run_steps(scratch, until, plan=replace(plan, vet=None))
 
 
 def _copy(study: Study, outputs: Path) -> Study:
