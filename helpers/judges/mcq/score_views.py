@@ -61,7 +61,8 @@ def _sentence(score: CriterionScore) -> str:
     found = score.judge
     accuracy = with_interval(found.accuracy.value, found.accuracy.low, found.accuracy.high, scale=1)
     unrated = f", {found.unrated:,} of them unrated and so not right" if found.unrated else ""
-    return f"{score.number}. {score.title}: {accuracy} on {found.pairs:,} label{'s' * (found.pairs > 1)}{unrated}; {score.verdict}."
+    labels = f"{found.pairs:,} label{'s' * (found.pairs > 1)}"
+    return f"{score.number}. {score.title}: {accuracy} on {labels}{unrated}; {score.verdict}."
 
 
 def _details(judge: str, score: CriterionScore) -> pd.DataFrame:

@@ -82,8 +82,8 @@ def score_ratings(
     for number, pairs in labelled.items():
         if not pairs:
             continue
-        truth, rated = [gold[pair] for pair in pairs], [ratings.get(pair) for pair in pairs]
-        guess = [statistics.commonest(truth)] * len(truth)
+        truth, rated = (np.array([labels.get(pair) for pair in pairs], dtype=object) for labels in (gold, ratings))
+        guess = np.array([statistics.commonest(truth)] * len(truth))
         others = {CONSTANT_GUESS: statistics.agreement(truth, guess)}
         is_published = number in criteria and criteria[number].is_published
         for model, theirs in published.items() if is_published else ():
