@@ -12,8 +12,7 @@ from helpers.builders.realtime import find_weeks, weekly_candidates
 from helpers.builders.settings import BuildSettings
 from helpers.builders.writing import writing_requests, written_candidates
 from helpers.core.errors import InputError
-from helpers.core.workbench import user_path
-from helpers.engine import Engine, describe_estimate
+from helpers.engine import describe_estimate
 from helpers.models import EMBEDDED_MODEL, Model, Reply, Request, load_model
 
 
@@ -23,13 +22,7 @@ class Build:
     def __init__(self, settings: BuildSettings) -> None:
         self.settings = settings
         self._models: dict[str, Model] = {}
-        self._engine = Engine(
-            user_path(str(settings.outputs)) / "replies.sqlite",
-            concurrency=settings.concurrency,
-            max_cost=settings.max_cost,
-            batch=settings.batch,
-            scheduler=settings.scheduler,
-        )
+        self._engine = settings.open_engine(settings.outputs)
         self.writer = self._model(settings.model) if settings.kind == "uqa" else None
         self.checker = self._model(settings.checker or settings.model) if settings.check else None
 
@@ -75,10 +68,9 @@ class Build:
         }
 
     def _model(self, spec: str | None) -> Model:
-        settings, spec = self.settings, str(spec or EMBEDDED_MODEL)
+        spec = str(spec or EMBEDDED_MODEL)
         if spec not in self._models:
-            temperature = {} if settings.temperature is None else {"temperature": settings.temperature}
-            self._models[spec] = load_model(spec, {**settings.model_options, **temperature})
+            self._models[spec] = load_model(spec, self.settings.options)
         if self._models[spec].answers_by == "rule":
             raise InputError(f"{spec} is a rule that picks an option. It can neither write nor check a question.")
         return self._models[spec]

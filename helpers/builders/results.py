@@ -1,10 +1,8 @@
 """What a build leaves in its folder, and what it says about it."""
 
-import filecmp
 import json
 import shlex
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
@@ -12,13 +10,14 @@ import pandas as pd
 from helpers.builders.build import Build
 from helpers.builders.candidates import count_outcomes, kept
 from helpers.builders.quality import longest_option
-from helpers.core.errors import IncompleteError, InputError
-from helpers.core.files import file_sha256, write_json
+from helpers.core.errors import InputError
+from helpers.core.files import write_json
 from helpers.core.formats import FORMAT_VERSION
+from helpers.core.previous import replacing
 from helpers.core.tables import write_table
 from helpers.core.workbench import shown_path
 
-_QUESTIONS, _CANDIDATES, _RECORD = _FILES = ("questions.csv", "candidates.csv", "build.json")
+_QUESTIONS, _CANDIDATES, _RECORD = "questions.csv", "candidates.csv", "build.json"
 # Under this, Landis and Koch call agreement fair at best.
 _WEAK_KAPPA = 0.4
 
@@ -48,31 +47,11 @@ def save_build(build: Build, sources: pd.DataFrame, candidates: pd.DataFrame, ag
 
 
 def _write(folder: Path, candidates: pd.DataFrame, record: dict[str, Any]) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=folder, prefix=".draft") as name:
-            drafts = Path(name)
-            write_json(drafts / _RECORD, record)
-            write_table(candidates, drafts / _CANDIDATES, {"options": "json"})
-            if len(questions := kept(candidates).drop(columns=["outcome", "reason", "reply"])):
-                write_table(questions, drafts / _QUESTIONS, {"options": "json"})
-            _keep_earlier(folder, drafts / _QUESTIONS)
-            for draft in drafts.iterdir():
-                draft.replace(folder / draft.name)
-    except OSError as error:
-        raise IncompleteError(f"Could not write to {folder}: {error.strerror or error}.") from error
-
-
-def _keep_earlier(folder: Path, draft: Path) -> None:
-    """Questions that a study may rest on, or that the user has edited, are never overwritten."""
-    earlier = folder / _QUESTIONS
-    if not earlier.exists() or (draft.exists() and filecmp.cmp(earlier, draft, shallow=False)):
-        return
-    previous = folder / "previous" / file_sha256(earlier)[:12]
-    previous.mkdir(parents=True, exist_ok=True)
-    for path in filter(Path.exists, (folder / name for name in _FILES)):
-        path.replace(previous / path.name)
-    print(f"The earlier build is kept in {shown_path(previous)}")
+    with replacing(folder, [_QUESTIONS], _CANDIDATES, _RECORD) as drafts:
+        write_json(drafts / _RECORD, record)
+        write_table(candidates, drafts / _CANDIDATES, {"options": "json"})
+        if len(questions := kept(candidates).drop(columns=["outcome", "reason", "reply"])):
+            write_table(questions, drafts / _QUESTIONS, {"options": "json"})
 
 
 def _describe_agreement(agreement: pd.DataFrame) -> list[str]:

@@ -4,16 +4,16 @@ import math
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from helpers.core.errors import InputError, unknown
 from helpers.core.workbench import user_path
+from helpers.engine.settings import RequestSettings
 
 KINDS = ("rqa", "uqa")
 
 
 @dataclass(frozen=True, kw_only=True)
-class BuildSettings:
+class BuildSettings(RequestSettings):
     kind: str
     name: str | None = None
     model: str | None = None  # writes UQA's questions; checks both kinds unless there is a `checker`
@@ -26,13 +26,7 @@ class BuildSettings:
     passages: int | None = None
     seed: int = 12345
     outputs: str = "outputs"
-    model_options: dict[str, Any] = field(default_factory=dict)
-    temperature: float | str | None = None
-    concurrency: int | None = None
     dry_run: bool = False
-    max_cost: float | None = None
-    batch: bool = False
-    scheduler: str | None = None
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -47,9 +41,8 @@ class BuildSettings:
             value = getattr(self, name)
             if not (type(value) is int and value >= 1) and (value is not None or name == "per_passage"):
                 raise InputError(f"{name} should be a whole number from 1 up, not {value!r}.")
-        for name in ("check", "dry_run", "batch"):  # papermill passes `false` as a text, which would count as true.
-            if not isinstance(getattr(self, name), bool):
-                raise InputError(f"{name} should be True or False, not {getattr(self, name)!r}.")
+        self.require(bool, "check", "dry_run", "batch")
+        self.require(dict, "model_options")
         if self.max_cost is not None and not (isinstance(self.max_cost, int | float) and 0 <= self.max_cost < math.inf):
             raise InputError(f"max_cost should be an amount of US dollars, not {self.max_cost!r}.")
 

@@ -3,11 +3,27 @@
 import argparse
 from typing import Any
 
+from helpers.core.errors import InputError
+
 
 def add_outputs_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--outputs", default="outputs", metavar="DIR", help="results and reply store (default: outputs)"
     )
+
+
+def add_column_flags(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--column", action="append", default=[], metavar="OURS=THEIRS", help="name a column, as in context=article"
+    )
+    parser.add_argument("--answer-format", metavar="FORMAT", help="letter, text, zero-based or one-based")
+
+
+def column_parameters(args: argparse.Namespace) -> dict[str, Any]:
+    """How to read a question file, as notebook parameters."""
+    if strange := [flag for flag in args.column if "=" not in flag]:
+        raise InputError(f"--column takes OURS=THEIRS, such as context=article; not {strange[0]!r}.")
+    return {"columns": dict(flag.split("=", 1) for flag in args.column), "answer_format": args.answer_format}
 
 
 def add_request_flags(parser: argparse.ArgumentParser) -> None:

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
 
 import papermill
@@ -19,6 +20,7 @@ from helpers.core import errors
 from helpers.core.errors import IncompleteError, InputError, Interrupted, UnmaskError
 from helpers.core.files import whole_file
 from helpers.core.workbench import resource, shown_path, workbench_root
+from helpers.study.folder import locked
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -58,6 +60,16 @@ def execute_notebook(name: str, parameters: Mapping[str, Any], output_path: Path
         raise Interrupted
     if failure:
         raise failure
+
+
+def execute_in(folder: Path, name: str, parameters: Mapping[str, Any]) -> None:
+    """Run a notebook that has `folder` to itself, and keep the executed copy there. A dry run leaves none."""
+    if parameters.get("dry_run"):
+        with TemporaryDirectory() as scratch:
+            execute_notebook(name, parameters, Path(scratch) / f"{name}.ipynb")
+    else:
+        with locked(folder):
+            execute_notebook(name, parameters, folder / f"{name}.ipynb")
 
 
 def _execute(notebook: Path, parameters: Mapping[str, Any], draft: Path, interrupted: threading.Event) -> None:

@@ -4,15 +4,14 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
 from functools import cache
-from itertools import count
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from helpers.core.errors import IncompleteError, InputError
 from helpers.core.formats import TABLES
+from helpers.core.previous import new_previous
 from helpers.core.record import RECORD_FILE
 
 # The command holds the lock, and tells its own kernels so.
@@ -54,11 +53,8 @@ def set_aside(folder: Path, staying: list[Path]) -> Path:
         (path for path in folder.glob("[!.]*") if path.name not in _NEVER_MOVED and path not in staying),
         key=lambda path: in_order.index(path.name) if path.name in in_order else len(in_order),
     )
-    stamp = f"{datetime.now():%Y-%m-%d_%H-%M-%S}"
-    names = (stamp if number == 1 else f"{stamp}_{number}" for number in count(1))
-    kept = next(path for name in names if not (path := folder / "previous" / name).exists())
     try:
-        kept.mkdir(parents=True)
+        kept = new_previous(folder)
         for path in filter(Path.is_file, [*staying, folder / RECORD_FILE]):
             shutil.copy2(path, kept)
         if (folder / "notebooks").is_dir():
@@ -67,5 +63,5 @@ def set_aside(folder: Path, staying: list[Path]) -> Path:
         for path in reversed(leaving):
             path.rename(kept / path.name)
     except OSError as error:
-        raise IncompleteError(f"Could not keep the earlier results in {kept}: {error}.") from error
+        raise IncompleteError(f"Could not keep the earlier results in {folder / 'previous'}: {error}.") from error
     return kept

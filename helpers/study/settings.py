@@ -8,6 +8,7 @@ from typing import Any
 
 from helpers.core.errors import InputError, unknown
 from helpers.datasets.cases import Case, load_case, number_factor
+from helpers.engine.settings import RequestSettings
 from helpers.models import EMBEDDED_MODEL
 from helpers.steps.grid import DEFAULT_SEED, MODES, Grid
 
@@ -18,7 +19,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(RequestSettings):
     questions: int | str
     rates: list[float]
     modes: list[str]
@@ -33,12 +34,6 @@ class Settings:
     numbers: str | None = None
     shuffle_options: bool = False
     models: list[str] = field(default_factory=lambda: [EMBEDDED_MODEL])
-    model_options: dict[str, Any] = field(default_factory=dict)
-    temperature: float | str | None = None
-    concurrency: int | None = None
-    max_cost: float | None = None
-    batch: bool = False
-    scheduler: str | None = None
 
     @property
     def grid(self) -> Grid:

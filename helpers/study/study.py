@@ -93,18 +93,15 @@ class Study:
     def decoders(self) -> list[Model]:
         """The models to ask, each checked: a missing key or server stops the run here, before any work."""
         settings = self.settings
-        options = settings.model_options | (
-            {} if settings.temperature is None else {"temperature": settings.temperature}
-        )
         defaults = {"temperature": "default"} if settings.preset == "paper" else {}
-        return [self.checked(load_model(spec, options, defaults=defaults)) for spec in settings.models]
+        return [self.checked(load_model(spec, settings.options, defaults=defaults)) for spec in settings.models]
 
     def checked(self, model: Model) -> Model:
         self.engine().check(model)
         return model
 
     def engine(self) -> Engine:
-        return Engine(self.outputs / STORE_FILE, **{name: getattr(self.settings, name) for name in SENDING})
+        return self.settings.open_engine(self.outputs)
 
     @contextmanager
     def asking(self) -> Iterator[Engine]:

@@ -1,14 +1,9 @@
 """`--vet SPEC`: the MCQ judge rates a study's questions, so that the report can leave the flagged ones out."""
 
-import filecmp
-import shutil
-from datetime import datetime
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
 import pandas as pd
 
 from helpers.core.errors import InputError
+from helpers.core.previous import replacing
 from helpers.core.tables import write_table
 from helpers.core.workbench import shown_path
 from helpers.datasets.mcq import from_table
@@ -33,14 +28,8 @@ def vet(study: Study, spec: str, max_cost: float | None) -> float:
     run = _run(study, spec, study.read("questions"), max_cost)
     ratings = run.rate()
     run.save(ratings)
-    path = study.folder / VETTING_FILE
-    with TemporaryDirectory(dir=study.folder, prefix=".draft") as drafts:
-        write_table(flag_table(ratings).assign(judge=run.judge.name), draft := Path(drafts) / VETTING_FILE)
-        if path.exists() and not filecmp.cmp(path, draft, shallow=False):
-            kept = study.folder / "previous" / f"{datetime.now():%Y-%m-%d_%H-%M-%S-%f}_vetting"
-            kept.mkdir(parents=True)
-            shutil.copy2(path, kept)
-        draft.replace(path)
+    with replacing(study.folder, [VETTING_FILE]) as drafts:
+        write_table(flag_table(ratings).assign(judge=run.judge.name), drafts / VETTING_FILE)
     print(f"Vetted by {run.judge.name}: {describe_flags(ratings)} See {shown_path(run.folder / FLAGGED_PAGE)}")
     return run.spent()
 

@@ -2,13 +2,10 @@
 
 import argparse
 from dataclasses import asdict, fields
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from helpers.cli.flags import add_request_flags, request_parameters
 
 HELP = "Build fresh questions from RealtimeQA's weeks or from your own documents"
-_NOTEBOOK = "build_questions"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,16 +34,10 @@ def _add_kind(kinds: argparse._SubParsersAction, kind: str, summary: str) -> arg
 
 def run(args: argparse.Namespace) -> None:
     from helpers.builders.settings import BuildSettings
-    from helpers.study.execute import execute_notebook
-    from helpers.study.folder import locked
+    from helpers.study.execute import execute_in
 
     given = {setting.name: getattr(args, setting.name, None) for setting in fields(BuildSettings)}
     settings = BuildSettings(
         **{name: value for name, value in given.items() if value is not None} | request_parameters(args)
     )
-    if settings.dry_run:
-        with TemporaryDirectory() as scratch:
-            execute_notebook(_NOTEBOOK, asdict(settings), Path(scratch) / f"{_NOTEBOOK}.ipynb")
-        return
-    with locked(settings.folder):
-        execute_notebook(_NOTEBOOK, asdict(settings), settings.folder / f"{_NOTEBOOK}.ipynb")
+    execute_in(settings.folder, "build_questions", asdict(settings))

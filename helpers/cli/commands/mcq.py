@@ -4,15 +4,11 @@ import argparse
 import io
 from contextlib import redirect_stdout
 from dataclasses import asdict
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from helpers.cli.flags import add_request_flags, request_parameters
-from helpers.core.errors import InputError
+from helpers.cli.flags import add_column_flags, add_request_flags, column_parameters, request_parameters
 
 HELP = "Judge the quality of multiple-choice questions: the published benchmark, or your own"
-_NOTEBOOK = "mcq_quality"
-_AS_GIVEN = ("model", "output", "mcqs", "gold_path", "criteria", "force_eval", "prompts", "answer_format")
+_AS_GIVEN = ("model", "output", "mcqs", "gold_path", "criteria", "force_eval", "prompts")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,31 +23,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--force-eval", action=argparse.BooleanOptionalAction, default=False, help="also rate pairs with no gold label"
     )
     parser.add_argument("--prompts", metavar="DIR", help="a folder of criteria_N/ folders (default: data/criteria)")
-    parser.add_argument(
-        "--column", action="append", default=[], metavar="OURS=THEIRS", help="name a column of a question file"
-    )
-    parser.add_argument("--answer-format", metavar="FORMAT", help="letter, text, zero-based or one-based")
+    add_column_flags(parser)
     add_request_flags(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from helpers.judges.mcq.run import McqRun
     from helpers.judges.mcq.settings import McqSettings
-    from helpers.study.execute import execute_notebook
-    from helpers.study.folder import locked
+    from helpers.study.execute import execute_in
 
-    if strange := [flag for flag in args.column if "=" not in flag]:
-        raise InputError(f"--column takes OURS=THEIRS, such as context=article; not {strange[0]!r}.")
-    columns = dict(flag.split("=", 1) for flag in args.column)
-    settings = McqSettings(
-        columns=columns, **{name: getattr(args, name) for name in _AS_GIVEN}, **request_parameters(args)
-    )
+    given = {name: getattr(args, name) for name in _AS_GIVEN}
+    settings = McqSettings(**given, **column_parameters(args), **request_parameters(args))
     with redirect_stdout(io.StringIO()):  # The notebook says it all again. Here, bad input stops it before it starts.
         planned = McqRun(settings)
-    if settings.dry_run:
-        with TemporaryDirectory() as scratch:
-            execute_notebook(_NOTEBOOK, asdict(settings), Path(scratch) / f"{_NOTEBOOK}.ipynb")
-        return
-    planned.check()
-    with locked(planned.folder):
-        execute_notebook(_NOTEBOOK, asdict(settings), planned.folder / f"{_NOTEBOOK}.ipynb")
+    if not settings.dry_run:
+        planned.check()
+    execute_in(planned.folder, "mcq_quality", asdict(settings))

@@ -1,10 +1,8 @@
 """`unmask run CASE`"""
 
 import argparse
-from typing import Any
 
-from helpers.cli.flags import add_request_flags, request_parameters
-from helpers.core.errors import InputError
+from helpers.cli.flags import add_column_flags, add_request_flags, column_parameters, request_parameters
 
 HELP = "Run a masking study through the six notebooks"
 
@@ -20,7 +18,7 @@ _AS_GIVEN = (
     "definer",
     "models",
 )
-_OWN_DATA = ("data", "answer_format", "spacy_model")
+_OWN_DATA = ("data", "spacy_model")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,10 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     grid.add_argument("--shuffle-options", action="store_true", help="reorder options in each trial")
     own = parser.add_argument_group("your own questions")
     own.add_argument("--data", metavar="FILE", help="CSV, TSV, JSON, JSON Lines, XLSX or Parquet")
-    own.add_argument(
-        "--column", action="append", default=[], metavar="OURS=THEIRS", help="name a column, as in context=article"
-    )
-    own.add_argument("--answer-format", metavar="FORMAT", help="letter, text, zero-based or one-based")
+    add_column_flags(own)
     own.add_argument("--spacy-model", metavar="NAME", help="another spaCy pipeline, such as de_core_news_sm")
     add_request_flags(parser)
 
@@ -55,11 +50,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from helpers.study.launch import launch
 
-    settings = {name: getattr(args, name) for name in (*_AS_GIVEN, *_OWN_DATA)} | request_parameters(args)
-    launch(args.case, until=args.until, vet=args.vet, columns=_columns(args.column), **settings)
-
-
-def _columns(flags: list[str]) -> dict[str, Any]:
-    if strange := [flag for flag in flags if "=" not in flag]:
-        raise InputError(f"--column takes OURS=THEIRS, such as context=article; not {strange[0]!r}.")
-    return dict(flag.split("=", 1) for flag in flags)
+    given = {name: getattr(args, name) for name in (*_AS_GIVEN, *_OWN_DATA)}
+    launch(args.case, until=args.until, vet=args.vet, **given, **column_parameters(args), **request_parameters(args))

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from helpers.core.errors import InputError
 from helpers.core.files import file_sha256, write_json
+from helpers.core.previous import replacing
 from helpers.datasets.mcq_labels import gold_files, read_evaluation, read_gold
 from helpers.judges.mcq.criteria import load_criteria, scales_of
-from helpers.judges.mcq.folder import FORMAT_VERSION, replacing
+from helpers.judges.mcq.folder import FORMAT_VERSION
 from helpers.judges.mcq.score_views import SCORE_FILES, save_scores
 from helpers.judges.mcq.scores import Scores, score_ratings
 

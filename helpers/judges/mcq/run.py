@@ -9,15 +9,15 @@ from typing import Any
 
 from helpers.core.errors import IncompleteError, InputError
 from helpers.core.files import fingerprint, write_json
+from helpers.core.previous import replacing
 from helpers.core.tables import write_table
 from helpers.core.workbench import shown_path, user_path
 from helpers.datasets.mcq import EVALUATION_FILE
-from helpers.engine import Engine
 from helpers.judges.mcq.choice import check_judge, load_judge, rate_tasks
 from helpers.judges.mcq.criteria import choose_criteria, load_criteria
 from helpers.judges.mcq.embedded import EMBEDDED
 from helpers.judges.mcq.flagged import FLAGGED_PAGE, describe_flags, write_flagged_page
-from helpers.judges.mcq.folder import FORMAT_VERSION, evaluation_table, replacing, write_responses
+from helpers.judges.mcq.folder import FORMAT_VERSION, evaluation_table, write_responses
 from helpers.judges.mcq.material import Material, choose_tasks, load_material
 from helpers.judges.mcq.ratings import Rating, rating_table
 from helpers.judges.mcq.score_views import SCORE_FILES, describe_scores, save_scores
@@ -43,10 +43,8 @@ class McqRun:
         known = load_criteria(settings.path("prompts"))
         self.criteria = choose_criteria(known, settings.criteria)
         outputs = user_path(str(settings.outputs))
-        sending = {name: getattr(settings, name) for name in ("concurrency", "max_cost", "batch", "scheduler")}
-        self.engine = Engine(outputs / "replies.sqlite", **sending)
-        temperature = {} if settings.temperature is None else {"temperature": settings.temperature}
-        self.judge = load_judge(str(settings.model), self.engine, settings.model_options | temperature)
+        self.engine = settings.open_engine(outputs)
+        self.judge = load_judge(str(settings.model), self.engine, settings.options)
         self.material = material or load_material(settings, known)
         self.tasks = choose_tasks(self.material, self.criteria, force=settings.force_eval)
         self.folder = settings.path("output") or outputs / ("mcq-sample" if self.material.is_sample else "mcq")
