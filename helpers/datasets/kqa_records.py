@@ -30,9 +30,18 @@ def question_key(question: str) -> str:
 def read_rows(path: Path, columns: Mapping[str, tuple[str, ...]]) -> tuple[list[Record], dict[str, str]]:
     """The rows, and the file's name for each of our `columns` that it has. Of several usual names, the first wins."""
     expected = {column_key(name) for names in columns.values() for name in names}
-    records = _python_records(path, expected) or read_records(path, expected)
+    try:
+        records = _python_records(path, expected) or read_records(path, expected)
+    except InputError as error:
+        cause, has_advice, _ = str(error).partition("Add a header such as")  # which is for multiple-choice files
+        if not has_advice:
+            raise
+        raise InputError(f"{cause}Name the columns {', '.join(names[0] for names in columns.values())}.") from None
     found = {ours: [name for name in names if column_key(name) in records.columns] for ours, names in columns.items()}
-    return records.rows, {ours: names[0] for ours, names in found.items() if names}
+    theirs = {ours: names[0] for ours, names in found.items() if names}
+    # A table that was copied with its code fence ends in one.
+    is_fenced = "question" in theirs and records.rows[-1].get(theirs["question"]) == "```"
+    return records.rows[: -1 if is_fenced else None], theirs
 
 
 def text_cell(row: Record, column: str) -> str:

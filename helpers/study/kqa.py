@@ -138,7 +138,7 @@ class Scoring:
     def _read(self, path: Path) -> Results:
         results = read_results(path)
         if not any(question.key in results and results[question.key].answer for question in self.gold):
-            first = next(iter(results.values())).question
+            first = next((result.question for result in results.values()), "")
             raise InputError(
                 f"{path} answers none of the {len(self.gold):,} questions to be scored. Its first question is "
                 f"{first[:80]!r}, and theirs is {self.gold[0].text[:80]!r}. For your own questions, add --gold FILE."

@@ -76,8 +76,8 @@ class MaskedScoring:
         # Numbered, or the stand-ins of one question would count as repeats.
         work += self.judge.work({n: (each, f"{n}. {each.reference or each.text}") for n, each in enumerate(questions)})
         return (
-            f"Answering and judging:\n{self.session.estimate(work)}\nThe judge is priced on the gold set's own answers; "
-            "longer ones cost more.\nThis was a dry run: no model was asked."
+            f"Answering and judging:\n{self.session.estimate(work)}\nThe judge is priced on the gold set's own "
+            "answers; longer ones cost more.\nThis was a dry run: no model was asked."
         )
 
 

@@ -24,7 +24,8 @@ _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 _MARKS = r"""[\s*_`"'.!#>\[\]()]*"""
 _BARE = re.compile(rf"{_MARKS}(true|false|yes|no){_MARKS}", re.IGNORECASE)
 _LABELLED = re.compile(
-    rf"\b(?:verdict|final answer|conclusion)[*_\"' ]*(?:is:?|[:=])[\s*_`\"'\[]*(true|false|yes|no)[*_`\"'\]]*(?=[.!}}]| *$)",
+    r"\b(?:verdict|final answer|conclusion)[*_\"' ]*(?:is:?|[:=])[\s*_`\"'\[]*"
+    r"(true|false|yes|no)[*_`\"'\]]*(?=[.!}]| *$)",
     re.IGNORECASE | re.MULTILINE,
 )
 

@@ -23,7 +23,7 @@ def pair_checks(pairs: pd.DataFrame) -> list[Check]:
 
 
 def pair_labels(verdicts: Sequence[Verdict]) -> list[str | None]:
-    """Two verdicts make three classes, with contradiction winning. None where an unjudged one could change the class."""
+    """Two verdicts make three classes, with contradiction winning. None if an unjudged one could change that."""
 
     def label(entailed: str, contradicted: str) -> str | None:
         if contradicted == TRUE:
@@ -66,7 +66,7 @@ class Measurement:
 
 
 def agreement_table(pairs: pd.DataFrame, measurements: Sequence[Measurement]) -> pd.DataFrame:
-    """Each judge against the majority and each physician; then the best constant guess, and physician against physician."""
+    """Each judge against the majority and each physician; then the best constant guess, and the physicians' own."""
     guess = str(commonest(pairs[MAJORITY]))
     found = [(each.name, rater, scores) for each in measurements for rater, scores in each.against.items()]
     found.append((f"always {guess}", MAJORITY, _agreement(pairs, MAJORITY, [guess] * len(pairs))))

@@ -79,7 +79,7 @@ class Scores:
         return [question for question in self.gold if question.key not in self.statistics.index]
 
     def estimates(self) -> dict[str, Estimate]:
-        """Comp and Hall over the gold set, and over the answered questions. A question without must-haves has no Comp."""
+        """Over the gold set, and over the answered questions. One without must-haves has no part in Comp."""
         with_must_haves = [question.key for question in self.gold if question.must_have]
         shares = self.statistics["recall"][self.statistics.index.isin(with_must_haves)]
         counts = self.statistics["contradicted"]
@@ -134,7 +134,7 @@ def count_interval(counts: ArrayLike) -> Estimate:
 
 
 def _over_gold(of_answered: pd.Series, gold_size: int) -> np.ndarray:
-    """An unanswered question counts 0. An answered one without a verdict takes the others' mean, and so moves nothing."""
+    """An unanswered question counts 0. An answered one without a verdict takes the others' mean, to move nothing."""
     if len(of_answered) and of_answered.isna().all():
         return np.full(gold_size, np.nan)
     return np.pad(of_answered.fillna(of_answered.mean()).to_numpy(), (0, gold_size - len(of_answered)))

@@ -53,9 +53,10 @@ def describe_standing(name: str, standing: Standing | None) -> str:
             f"`unmask kqa-judges --judge {name}` measures it."
         )
     accuracy, kappa = with_interval(*standing["accuracy"], unit="%"), with_interval(*standing["kappa"], scale=1)
+    how = ", cross-validated," if standing["tuned"] else ""
     each, own = (_span(standing[part]) for part in ("with_each_physician", "between_physicians"))
     return (
-        f"The judge is {name}. On {standing['pairs']} of K-QA's medical pairs{', cross-validated,' * standing['tuned']} "
+        f"The judge is {name}. On {standing['pairs']} of K-QA's medical pairs{how} "
         f"it agrees with the physicians' majority on {accuracy}, κ {kappa}, and with each of them on {each}. "
         f"They agree with each other on {own}."
     )

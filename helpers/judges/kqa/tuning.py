@@ -64,7 +64,7 @@ def tune(
 ) -> Tuning:
     def without_each_fold(split: int) -> list[Weights]:
         folds = np.array([fold_of(question, split) for question in questions])
-        kept = (np.flatnonzero(folds != fold) for fold in range(FOLDS))
+        kept = (np.flatnonzero(folds != fold).tolist() for fold in range(FOLDS))
         return [fit([readings[row] for row in rows], [labels[row] for row in rows]) for rows in kept]
 
     figures, gold = [], np.asarray(labels)

@@ -18,6 +18,7 @@ FORMS = {
     "lines.jsonl": "\n".join(map(json.dumps, ROWS)),
     "printed.jsonl": "\n".join(map(repr, ROWS)),
     "table.csv": pd.DataFrame(ROWS).to_csv(),
+    "fenced.csv": f"```csv\n{pd.DataFrame(ROWS).to_csv(index=False)}```\n",
     "renamed.csv": pd.DataFrame(ROWS).set_axis(["question", "Answer"], axis=1).to_csv(index=False, sep=";"),
 }
 
@@ -44,6 +45,12 @@ def test_a_broken_result_file_names_its_fault(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read_results(tmp_path / "results.json")
     assert not (tmp_path / "made").exists()
+
+
+def test_a_table_without_our_columns_is_told_which(tmp_path):
+    (tmp_path / "results.csv").write_text("Frage,Antwort\nWarum?,Darum\n")
+    with pytest.raises(InputError, match="Name the columns Question, result"):
+        read_results(tmp_path / "results.csv")
 
 
 def test_a_spreadsheet_holds_one_statement_a_line(tmp_path):
