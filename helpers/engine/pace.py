@@ -4,10 +4,11 @@ import random
 from collections import deque
 from itertools import takewhile
 
-_CATCH_UP = 0.05  # seconds of lateness that may be made up for, since timers are never exact
+_CATCH_UP = 0.02  # seconds of lateness that may be made up for; a longer burst would use up the margin
 _MARGIN = 0.96  # of the rate that the service last accepted
 _PROBE_TIME = 20  # seconds until we are back at that rate, and go on to test for a higher one
-_EXTRA_CUT = 0.93  # when even the margin was soon refused
+_FIRST_CUT = 0.98  # when even the margin was soon refused, which once may be a hiccup that bunched our requests
+_LATER_CUT = 0.89
 _LONGEST_GUESS = 15  # seconds to pause when the service doesn't say
 
 
@@ -72,7 +73,7 @@ class Pace:
             self._rate = self._trusted_rate = self._rate if lasted < 1.5 * span else accepted
             self._is_searching = False
         elif self._rate > self._trusted_rate * 0.6:
-            self._rate *= _MARGIN * _EXTRA_CUT
+            self._rate *= _FIRST_CUT if self._rate == self._trusted_rate else _LATER_CUT
         else:
             # Refusals that come as soon however slowly we send are no rate limit, and must not slow us to a crawl.
             self._unpaced_rounds = self._next_unpaced_rounds = min(4 * self._next_unpaced_rounds + 4, 256)

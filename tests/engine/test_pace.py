@@ -96,6 +96,18 @@ def test_a_limit_by_the_minute_is_nearly_reached(limit):
     assert refusals < 500
 
 
+def test_a_limit_far_above_the_first_burst_is_found_within_a_study():
+    seconds, _ = simulate(bucket(500, 60), math.ceil, total=84_000)
+    assert 84_000 / seconds >= 0.85 * 500
+
+
+def test_one_stray_refusal_costs_little_more_than_its_wait():
+    limit, turn = sliding_window(100), iter(range(10**6))
+    with_stray, _ = simulate(lambda now: 1 if next(turn) == 500 else limit(now), math.ceil)
+    without, _ = simulate(sliding_window(100), math.ceil)
+    assert with_stray - without < 1.6
+
+
 def test_refusals_that_no_pace_prevents_do_not_slow_it_to_a_crawl():
     turn = iter(range(1, 10**6))
     seconds, _ = simulate(lambda now: None if next(turn) % 20 else 0.01, TELLS["exactly"])
