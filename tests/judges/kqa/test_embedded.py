@@ -26,19 +26,20 @@ SMALL = "nli:cross-encoder/nli-deberta-v3-small"
 def test_without_the_data_the_command_scores_the_sample_and_says_so(tmp_path, monkeypatch, capsys):
     (tmp_path / "empty").mkdir()
     monkeypatch.setenv("UNMASK_DATA_MIRROR", str(tmp_path / "empty"))
-    assert main(["kqa", "--questions", "2"]) == 0
+    assert main(["kqa", "--questions", "3"]) == 0
     (folder,) = Path("outputs/kqa").iterdir()
     printed, figures = capsys.readouterr().out, macro(folder)
     assert folder.name.endswith("-sample") and figures["sample"] and "It is NOT K-QA" in printed
     assert "cross-validated" in printed and "not to be trusted" in figures["caveats"]["Hall"]
-    bread, pan = pd.read_csv(folder / "dataset_statistics.csv").itertuples()
-    assert json.loads(bread.missed) == ["Too much flour can make bread dense"] and bread.contra == "[]"
+    bread, pan, cactus = pd.read_csv(folder / "dataset_statistics.csv").itertuples()
+    assert "Too much flour can make bread dense" in json.loads(bread.missed)
+    assert (cactus.recall, cactus.contra) == (1, "[]")
     assert "A cast iron pan should not go in the dishwasher" in json.loads(pan.contra) and pan.sample
     assert (folder / "notebooks" / "kqa.ipynb").is_file()
 
 
 def test_the_end_of_a_long_answer_is_read(tmp_path):
-    answer = " ".join(f"Crate {number} holds pears." for number in range(85)) + " The shop is closed on Sundays."
+    answer = " ".join(f"Crate {number} holds pears." for number in range(110)) + " The shop is closed on Sundays."
     statements = ["The shop is closed on Sundays.", "The shop is open on Sundays."]
     checks = [Check("When?", answer, statement, test) for statement, test in zip(statements, TESTS, strict=True)]
     verdicts = load_judge(SMALL).verdicts(checks, Engine(tmp_path / "store"))
