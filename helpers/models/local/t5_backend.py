@@ -43,7 +43,7 @@ class T5Backend:
         return str(self._tokenizer.decode(tokens))
 
     def next_logits(self, prompts: Sequence[Tokens], starts: Sequence[Tokens]) -> np.ndarray:
-        rows = {}
+        rows: dict[int, np.ndarray] = {}
         for depth in {len(start) for start in starts}:
             level = [index for index, start in enumerate(starts) if len(start) == depth]
             results = self._translate(
@@ -86,7 +86,7 @@ class T5Backend:
         )
 
     def _pieces(self, tokens: Tokens) -> list[str]:
-        return [self._tokenizer.id_to_token(token) for token in tokens]
+        return [str(self._tokenizer.id_to_token(token)) for token in tokens]
 
     def _generated(self, result: Any) -> Generated:
         tokens = [self._tokenizer.token_to_id(piece) for piece in result.hypotheses[0]]

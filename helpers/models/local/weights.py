@@ -13,7 +13,7 @@ _FLOATS = {"F64": "<f8", "F32": "<f4", "F16": "<f2"}
 
 
 def read_weights(checkpoint: Checkpoint) -> Weights:
-    weights = {}
+    weights: dict[str, np.ndarray] = {}
     for path in checkpoint.weight_files():
         if path.suffix != ".safetensors":
             raise InputError(f"{checkpoint.name} has no safetensors weights. Add --model-option backend=transformers.")
