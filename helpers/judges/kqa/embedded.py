@@ -38,7 +38,7 @@ class EmbeddedJudge:
 
     def requests(self, checks: Sequence[Check]) -> list[Request]:
         """A second look at a few of them follows."""
-        return [nli_request(pair.answer, pair.statement) for pair in _pairs(checks)]
+        return [pair.request(pair.answer) for pair in _pairs(checks)]
 
     def verdicts(self, checks: Sequence[Check], engine: Engine) -> list[Verdict]:
         pairs = _pairs(checks)

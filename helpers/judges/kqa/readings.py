@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,11 @@ class Pair(NamedTuple):
     question: str
     answer: str
     statement: str
+
+    def request(self, said: str) -> Request:
+        """`said` is the answer or a part of it. The question comes first if the statement needs it, as after "Yes"."""
+        is_needed = (_stems(self.question) & _stems(self.statement)) - _stems(self.answer)
+        return nli_request(f"Question: {self.question} Answer: {said}" if is_needed else said, self.statement)
 
 
 class Reading(NamedTuple):
@@ -51,14 +56,14 @@ def read_pairs(pairs: Sequence[Pair], model: Model, engine: Engine) -> list[Read
     An NLI model takes a list that lacks an item for a denial of it, and does so less when it sees only the sentences
     that matter. So a suspected contradiction must show in those too.
     """
-    wholes = engine.ask(model, [nli_request(pair.answer, pair.statement) for pair in pairs], label="Judging")
+    wholes = engine.ask(model, [pair.request(pair.answer) for pair in pairs], label="Judging")
     vectors = _vectors([pair for pair, reply in zip(pairs, wholes, strict=True) if reply.status == "complete"])
     found: list[Reading | Reply] = [
         _read(pair, reply, vectors) if reply.status == "complete" else reply
         for pair, reply in zip(pairs, wholes, strict=True)
     ]
     suspects = {index: each for index, each in enumerate(found) if isinstance(each, Reading) and each.contradiction > 0}
-    requests = [nli_request(each.nearest, pairs[index].statement) for index, each in suspects.items()]
+    requests = [pairs[index].request(each.nearest) for index, each in suspects.items()]
     seconds = engine.ask(model, requests, label="Second look") if requests else []
     for (index, each), reply in zip(suspects.items(), seconds, strict=True):
         found[index] = (
@@ -87,9 +92,13 @@ def _vectors(pairs: Sequence[Pair]) -> dict[str, np.ndarray]:
 
 def _own_words(pair: Pair) -> list[str]:
     """The statement's words that the question lacks: any answer repeats the question's."""
-    stem = snowballstemmer.stemmer("english").stemWord
-    words, asked = _words(_ASIDE.sub("", pair.statement)), set(map(stem, _words(pair.question)))
-    return [word for word in words if stem(word) not in asked] or words
+    words, asked = _words(_ASIDE.sub("", pair.statement)), _stems(pair.question)
+    return [word for word in words if not _stems(word) & asked] or words
+
+
+@lru_cache(maxsize=10_000)
+def _stems(text: str) -> frozenset[str]:
+    return frozenset(snowballstemmer.stemmer("english").stemWords(_words(text)))
 
 
 def _words(text: str) -> list[str]:

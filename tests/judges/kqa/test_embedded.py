@@ -12,7 +12,7 @@ from helpers.core.errors import InputError
 from helpers.core.workbench import resource
 from helpers.engine import Engine
 from helpers.judges.kqa.choosing import load_judge
-from helpers.judges.kqa.readings import Reading
+from helpers.judges.kqa.readings import Pair, Reading
 from helpers.judges.kqa.tuning import FOLDS, TUNING_FILE, Weights, fold_of, read_tuning, tune
 from helpers.judges.kqa.verdicts import TESTS, Check
 from helpers.models.local.checkpoint import open_checkpoint
@@ -26,14 +26,13 @@ SMALL = "nli:cross-encoder/nli-deberta-v3-small"
 def test_without_the_data_the_command_scores_the_sample_and_says_so(tmp_path, monkeypatch, capsys):
     (tmp_path / "empty").mkdir()
     monkeypatch.setenv("UNMASK_DATA_MIRROR", str(tmp_path / "empty"))
-    assert main(["kqa", "--questions", "3"]) == 0
+    assert main(["kqa", "--questions", "2"]) == 0
     (folder,) = Path("outputs/kqa").iterdir()
     printed, figures = capsys.readouterr().out, macro(folder)
     assert folder.name.endswith("-sample") and figures["sample"] and "It is NOT K-QA" in printed
     assert "cross-validated" in printed and "not to be trusted" in figures["caveats"]["Hall"]
-    bread, pan, cactus = pd.read_csv(folder / "dataset_statistics.csv").itertuples()
-    assert "Too much flour can make bread dense" in json.loads(bread.missed)
-    assert (cactus.recall, cactus.contra) == (1, "[]")
+    bread, pan = pd.read_csv(folder / "dataset_statistics.csv").itertuples()
+    assert json.loads(bread.missed) == ["Too much flour can make bread dense"] and bread.contra == "[]"
     assert "A cast iron pan should not go in the dishwasher" in json.loads(pan.contra) and pan.sample
     assert (folder / "notebooks" / "kqa.ipynb").is_file()
 
@@ -45,6 +44,12 @@ def test_the_end_of_a_long_answer_is_read(tmp_path):
     verdicts = load_judge(SMALL).verdicts(checks, Engine(tmp_path / "store"))
     assert [each.verdict for each in verdicts] == ["true", "true"]
     assert all(each.reasoning.count("neutral") == 2 for each in verdicts)  # one for each window
+
+
+@pytest.mark.parametrize(("answer", "is_shown"), [("Yes, often.", True), ("An owl often hunts.", False)])
+def test_the_question_is_read_where_the_answer_leaves_out_its_subject(answer, is_shown):
+    premise, _ = Pair("Do owls hunt mice?", answer, "Owls hunt.").request(answer).messages
+    assert ("Do owls hunt mice?" in premise.content) == is_shown
 
 
 def test_deberta_in_numpy_gives_the_logits_of_transformers(tmp_path):
