@@ -13,6 +13,7 @@ from typing import NoReturn
 
 from helpers.cli import commands
 from helpers.core.errors import IncompleteError, InputError, Interrupted, UnmaskError
+from helpers.core.startup import tune_interpreter
 
 
 class _Parser(argparse.ArgumentParser):
@@ -33,6 +34,7 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    tune_interpreter()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A terminal that lacks κ or ± should not end a run.
     try:

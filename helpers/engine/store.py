@@ -142,6 +142,7 @@ class Store:
         # In WAL mode a commit outlives a killed process without waiting for the disk.
         self._db.execute("PRAGMA journal_mode = WAL")
         self._db.execute("PRAGMA synchronous = NORMAL")
+        self._db.execute("PRAGMA cache_size = -64000")  # KiB; keys are hashes, so every page of their index is in use
         if version < STORE_VERSION:
             self._db.executescript(_SCHEMA)
 

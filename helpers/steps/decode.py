@@ -15,6 +15,7 @@ from helpers.steps.prompts import PromptWriter
 from helpers.steps.tasks import load_task
 
 _ROWS_AT_ONCE = 20_000
+_REQUESTS_AT_ONCE = 260_000  # three models on the published grid
 _KEY_COLUMNS = ("question_id", "model", "mode", "rate", "trial", "n_options")
 _LAST_COLUMNS = ("reply", "reason", "cluster", "hidden_share")
 
@@ -45,30 +46,41 @@ class Decoding:
 
     def requests(self) -> Iterator[tuple[Model, Request]]:
         """In step 4's order, with the models taking turns: a run cut short has every rate and model, on fewer draws."""
-        for row, model in self._pairs():
-            writer = self.writers[model.spec]
-            yield model, self.task.request(writer.prompt(row), row, model, writer.wording)
+        return self._requests(self.masked)
 
     def run(self, engine: Engine) -> pd.DataFrame:
         """Every request leaves a row, whatever became of it."""
-        replies = engine.ask_all(self.requests(), total=len(self), label="Decoding")
         columns = [*_KEY_COLUMNS, *self.task.COLUMNS, *_LAST_COLUMNS]
-        parts = chunked(self._scored(replies), _ROWS_AT_ONCE)
+        parts = chunked(self._scored(engine), _ROWS_AT_ONCE)
         return pd.concat([pd.DataFrame(part, columns=columns) for part in parts], ignore_index=True)
 
     def _writer(self, model: Model, meanings: pd.DataFrame, characters: list[str]) -> PromptWriter:
         wording = replace(self.task.wording(model), code_brackets=model.code_brackets)
         return PromptWriter(meanings, replace(wording, spellings=model.spellings(characters)))
 
-    def _pairs(self) -> Iterator[tuple[Any, Model]]:
-        for start in range(0, len(self.masked), _ROWS_AT_ONCE):
-            part = self.masked.iloc[start : start + _ROWS_AT_ONCE].astype(object)  # plain values, not numpy's
+    def _requests(self, masked: pd.DataFrame) -> Iterator[tuple[Model, Request]]:
+        for row, model in self._pairs(masked):
+            writer = self.writers[model.spec]
+            yield model, self.task.request(writer.prompt(row), row, model, writer.wording)
+
+    def _pairs(self, masked: pd.DataFrame) -> Iterator[tuple[Any, Model]]:
+        for start in range(0, len(masked), _ROWS_AT_ONCE):
+            part = masked.iloc[start : start + _ROWS_AT_ONCE].astype(object)  # plain values, not numpy's
             yield from ((row, model) for row in part.itertuples() for model in self.models)
 
-    def _scored(self, replies: list[Reply]) -> Iterator[tuple[Any, ...]]:
-        replies.reverse()  # Popping frees each reply once the table holds its text.
-        for row, model in self._pairs():
-            reply, question = replies.pop(), self.questions[row.question_id]
+    def _scored(self, engine: Engine) -> Iterator[tuple[Any, ...]]:
+        """A huge study is asked in parts, so that its replies are never all held as objects."""
+        rows = max(_REQUESTS_AT_ONCE // len(self.models), 1)
+        starts = range(0, len(self.masked), rows)
+        for number, start in enumerate(starts, 1):
+            part = self.masked.iloc[start : start + rows]
+            label = "Decoding" if len(starts) == 1 else f"Decoding, part {number} of {len(starts)}"
+            total = len(part) * len(self.models)
+            yield from self._score(part, engine.ask_all(self._requests(part), total=total, label=label))
+
+    def _score(self, masked: pd.DataFrame, replies: list[Reply]) -> Iterator[tuple[Any, ...]]:
+        for (row, model), reply in zip(self._pairs(masked), replies, strict=True):
+            question = self.questions[row.question_id]
             key = (row.question_id, model.spec, row.mode, row.rate, row.trial, len(row.options))
             for scores in self.task.score(reply, row, question, model, self.writers[model.spec].wording):
                 yield *key, *scores, reply.text, reply.reason, question.cluster, row.hidden_share

@@ -4,6 +4,8 @@ import os
 import threading
 import time
 
+from helpers.core.startup import tune_interpreter
+
 
 def _end_with(parent: int) -> None:
     # ipykernel's own watcher looks once a second, which is long enough to pay for hundreds of requests.
@@ -13,6 +15,7 @@ def _end_with(parent: int) -> None:
 
 
 if __name__ == "__main__":
+    tune_interpreter()
     if os.name == "posix":
         threading.Thread(target=_end_with, args=(int(os.environ["JPY_PARENT_PID"]),), daemon=True).start()
     from ipykernel.kernelapp import launch_new_instance

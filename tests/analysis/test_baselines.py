@@ -24,9 +24,13 @@ def test_a_number_is_one_word():
 
 
 def test_ties_are_spread_evenly_over_the_tied_options():
-    picks = Counter(choose("longest", Item("", f"Question {n}", ("aa", "b", "cc", "dd")), 1) for n in range(3000))
+    picks = Counter(choose("longest", Item("", "Why?", (f"{n:04}", "b", "cccc", "dddd")), 1) for n in range(3000))
     assert set(picks) == {1, 3, 4}
     assert min(picks.values()) > 900
+
+
+def test_masking_the_question_does_not_move_a_tie():
+    assert len({choose("longest", Item("", f"What is <r{n:03}>?", ("1", "2", "3")), 1) for n in range(30)}) == 1
 
 
 def test_ties_break_the_same_way_in_another_process():

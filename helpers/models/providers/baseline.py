@@ -30,13 +30,16 @@ RULES: dict[str, Callable[[Item], list[int]]] = {"overlap": _overlap, "longest":
 
 
 def choose(rule: str, item: Item, trial: int) -> int:
-    """The number of the option that `rule` scores highest. A hash of the question and the trial breaks ties."""
+    """The number of the option that `rule` scores highest. A hash of the options and the trial breaks ties.
+
+    So where options are not masked, a rule that reads only them scores the same at every rate.
+    """
     merits = RULES[rule](item)
     most = max(merits)
     if merits.count(most) == 1:
         return merits.index(most) + 1
     tied = [number for number, merit in enumerate(merits, 1) if merit == most]
-    digest = hashlib.sha256("\n".join([str(trial), item.question, *item.options]).encode()).digest()
+    digest = hashlib.sha256("\n".join([str(trial), *item.options]).encode()).digest()
     return tied[int.from_bytes(digest[:8]) % len(tied)]
 
 

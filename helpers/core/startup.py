@@ -1,0 +1,12 @@
+"""Settings for the processes that Unmask owns: the command and its kernels. Importing `helpers` changes none of them."""
+
+import gc
+import sys
+
+
+def tune_interpreter() -> None:
+    # By default, the collector walks every imported module and every held reply again and again.
+    gc.set_threshold(200_000)
+    # jsonschema, which papermill imports, takes up this package of JupyterLab's wherever it is installed. It builds a
+    # parser for two seconds, for a format that no notebook uses.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
