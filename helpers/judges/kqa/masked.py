@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from helpers.analysis.intervals import mean_interval, paired_difference
+from helpers.analysis.intervals import mean_interval
 from helpers.core.formats import SKIPPED
 from helpers.core.tables import write_table
 from helpers.datasets.kqa import Question
 from helpers.engine import Engine
 from helpers.judges.kqa.answering import masked_requests, read_answer, with_words
 from helpers.judges.kqa.findings import SAMPLE_NOTE, TEMPLATES, count_failed, marked, shown_answers, verdict_warnings
-from helpers.judges.kqa.scores import answer_statistics, count_interval, judge_answers
+from helpers.judges.kqa.scores import answer_statistics, count_interval, difference, judge_answers
 from helpers.judges.kqa.standing import RESEARCH_ONLY, Standing, comp_caveat, describe_standing, hall_caveat
 from helpers.judges.kqa.verdicts import Judge
 from helpers.models import Model, Request
@@ -89,7 +89,7 @@ def curve_points(judged: pd.DataFrame) -> pd.DataFrame:
                 here, start = means.loc[rate, column], means.loc[lowest, column]
                 level = mean_interval(here) if name == "Comp" else count_interval(here)
                 row |= {name: level.value, f"{name}_low": level.low, f"{name}_high": level.high}
-                change = paired_difference(here, start, bounds=(0, 1) if name == "Comp" else None)
+                change = difference(name, here, start)
                 for part, number in (("", change.value), ("_low", change.low), ("_high", change.high)):
                     row[f"{name}_change{part}"] = np.nan if rate == lowest else number
             rows.append(row)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from helpers.analysis.intervals import LEVEL, Estimate, mean_interval, paired_difference
+from helpers.analysis.intervals import LEVEL, Difference, Estimate, mean_interval, paired_difference
 from helpers.datasets.kqa import MUST_HAVE, Question
 from helpers.engine import Engine
 from helpers.judges.kqa.verdicts import FALSE, TESTS, TRUE, UNJUDGED, Check, Judge, Verdict
@@ -116,12 +116,18 @@ def with_questions(gold: list[Question], answers: Mapping[str, str]) -> Answers:
 def compare(first: Scores, second: Scores) -> pd.DataFrame:
     """First less second, paired by question, over the questions that both answer."""
     rows = []
-    for figure, column, bounds in (("Comp_norm", "recall", (0, 1)), ("Hall_norm", "contradicted", None)):
+    for figure, column in (("Comp_norm", "recall"), ("Hall_norm", "contradicted")):
         both = pd.DataFrame({"first": first.statistics[column], "second": second.statistics[column]}).dropna()
-        rows.append((figure, len(both), *both.mean(), *paired_difference(both["first"], both["second"], bounds=bounds)))
+        rows.append((figure, len(both), *both.mean(), *difference(figure, both["first"], both["second"])))
     return pd.DataFrame(
         rows, columns=["figure", "questions", "first", "second", "difference", "se", "low", "high", "p"]
     )
+
+
+def difference(figure: str, first: pd.Series, second: pd.Series) -> Difference:
+    """Paired by question. Counts that are all equal get the width of shares that are, by the rule of three."""
+    is_count = figure.startswith("Hall") and (first - second).abs().sum() > 0
+    return paired_difference(first, second, bounds=None if is_count else (0, 1))
 
 
 def count_interval(counts: ArrayLike) -> Estimate:

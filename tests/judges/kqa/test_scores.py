@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from helpers.core.errors import IncompleteError, InputError
-from helpers.judges.kqa.scores import count_interval
+from helpers.judges.kqa.scores import count_interval, difference
 from helpers.study.kqa import Scoring
 from tests.support.kqa import GOLD, JUDGE, RESULTS, by_the_letter, macro, scored, write
 from tests.support.scripted_server import Fault, Text
@@ -50,6 +50,7 @@ def test_the_six_figures_are_those_worked_out_on_paper(server, capsys):
 
 def test_no_contradiction_seen_is_no_proof_of_none():
     assert count_interval([0] * 30)[2:] == pytest.approx((0, 0.1), abs=1e-3)
+    assert difference("Hall", pd.Series([2] * 30), pd.Series([2] * 30)).high == pytest.approx(0.1, abs=0.01)
 
 
 def test_questions_match_loosely_count_once_and_are_listed_if_unknown():
