@@ -12,6 +12,18 @@ def add_outputs_flag(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_grid_flags(parser: argparse.ArgumentParser, questions: int, rates: str, modes: str) -> argparse._ArgumentGroup:
+    """The arguments are for the help: the quick preset's questions and rates, and the other modes."""
+    grid = parser.add_argument_group("what is masked")
+    grid.add_argument("--preset", metavar="quick|paper", help="quick (default), or the masking study's published grid")
+    grid.add_argument("--questions", metavar="N|all", help=f"the first N questions (quick: {questions})")
+    grid.add_argument("--rates", metavar="0,50,100", help=f"per cent of lemmas to mask (quick: {rates})")
+    grid.add_argument("--modes", metavar="LIST", help=f"regular (default), {modes}")
+    grid.add_argument("--trials", metavar="N", help="draws of the masks (quick: 1)")
+    grid.add_argument("--seed", metavar="N", help="moves masks and codes, not the order of questions (default: 12345)")
+    return grid
+
+
 def add_column_flags(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--column", action="append", default=[], metavar="OURS=THEIRS", help="name a column, as in context=article"

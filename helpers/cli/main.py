@@ -60,8 +60,8 @@ def _parse(words: list[str]) -> argparse.Namespace:
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
     for module in pkgutil.iter_modules(commands.__path__):
         command = importlib.import_module(f"{commands.__name__}.{module.name}")
-        # `import` is a keyword, so its file is import_.py.
-        subparser = subparsers.add_parser(module.name.rstrip("_"), help=command.HELP, description=command.HELP)
+        name = module.name.rstrip("_").replace("_", "-")  # `import` is a keyword, so its file is import_.py.
+        subparser = subparsers.add_parser(name, help=command.HELP, description=command.HELP)
         command.add_arguments(subparser)
         subparser.set_defaults(run=command.run, command_parser=subparser)
     args, strange = parser.parse_known_args(words)

@@ -1,4 +1,4 @@
-"""Settings for the processes that Unmask owns: the command and its kernels. Importing `helpers` changes none of them."""
+"""Settings for the processes that Unmask owns: the command and its kernels. A plain import changes none."""
 
 import gc
 import sys

@@ -10,7 +10,7 @@ import pandas as pd
 from helpers.core.errors import IncompleteError
 from helpers.core.record import read_record, update_record
 from helpers.core.workbench import shown_path, user_path
-from helpers.engine import Engine, describe_estimate
+from helpers.engine import describe_estimate
 from helpers.judges.kqa.answering import require_writer
 from helpers.judges.kqa.choosing import load_judge
 from helpers.judges.kqa.findings import count_failed
@@ -19,9 +19,7 @@ from helpers.judges.kqa.standing import Standing, judge_key, read_standing
 from helpers.judges.kqa.verdicts import Judge
 from helpers.models import Model, Request, load_model
 from helpers.study.folder import set_aside
-from helpers.study.pipeline import SENDING
 from helpers.study.settings import resolve
-from helpers.study.study import STORE_FILE
 
 CASE = "kqa-masked"
 
@@ -43,20 +41,18 @@ class Session:
     def __init__(self, outputs: str | Path = "outputs", judge_options: Any = None, **settings: Any) -> None:
         self.outputs = user_path(str(outputs))
         self.settings = resolve(CASE, settings)[1]
-        self.engine = Engine(self.outputs / STORE_FILE, **{name: getattr(self.settings, name) for name in SENDING})
+        self.engine = self.settings.open_engine(self.outputs)
         self._judge_options = resolve(CASE, {"model_options": judge_options})[1].model_options
-        temperature = {} if self.settings.temperature is None else {"temperature": self.settings.temperature}
-        self._model_options = self.settings.model_options | temperature
         self._models: list[Model] = []
 
     def writer(self, spec: str) -> Model:
         defaults = {"temperature": "default"} if self.settings.preset == "paper" else {}
-        self._models.append(require_writer(load_model(spec, self._model_options, defaults=defaults)))
+        self._models.append(require_writer(load_model(spec, self.settings.options, defaults=defaults)))
         return self._models[-1]
 
     def judge(self, spec: str, *, is_alone: bool) -> ReadyJudge:
         """The model options go to the judge only if no model answers."""
-        judge = load_judge(spec, (self._model_options if is_alone else {}) | self._judge_options)
+        judge = load_judge(spec, (self.settings.options if is_alone else {}) | self._judge_options)
         self._models.append(judge.model)
         key = judge_key(judge, self.engine)
         standings = filter(None, [read_standing(self.outputs, key), judge.shipped_standing()])

@@ -24,7 +24,6 @@ from helpers.study.pipeline import SENDING, built_on, step_writing
 from helpers.study.settings import SETTING_NAMES, resolve
 
 VETTING_FILE = "vetting.csv"
-STORE_FILE = "replies.sqlite"
 _PACKAGES = ("unmask", "spacy", "pandas", "papermill", "ctranslate2", "transformers", "torch")
 _SERVICE_PACKAGES = ("openai", "anthropic", "ollama", "genai-prices")
 

@@ -17,7 +17,7 @@ import psutil
 
 from tests.support.studies import UNMASK
 
-MODEL = '''
+MODEL = """
 import json, zlib
 from helpers.models import Model, Reply
 
@@ -28,7 +28,7 @@ class Instant(Model):
         prompts = [request.messages[0].content for request in requests]
         answers = [{"basis": prompt[50:400], "answer": zlib.crc32(prompt.encode()) % 4 + 1} for prompt in prompts]
         return [Reply("complete", json.dumps(answer)) for answer in answers]
-'''
+"""
 
 
 def run_until(step, trials, workbench):

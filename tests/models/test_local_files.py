@@ -25,7 +25,8 @@ for spec in sys.argv[1:]:
     try:
         model = load_model(spec)
         model.check()
-        print(model.complete([Request.of("The door is red. What colour is the door?", choices=("blue", "red"))])[0].text)
+        request = Request.of("The door is red. What colour is the door?", choices=("blue", "red"))
+        print(model.complete([request])[0].text)
     except InputError as error:
         print(type(error).__name__, error)
 """

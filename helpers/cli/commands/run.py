@@ -2,7 +2,7 @@
 
 import argparse
 
-from helpers.cli.flags import add_column_flags, add_request_flags, column_parameters, request_parameters
+from helpers.cli.flags import add_column_flags, add_grid_flags, add_request_flags, column_parameters, request_parameters
 
 HELP = "Run a masking study through the six notebooks"
 
@@ -31,13 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--until", type=int, choices=range(1, 7), default=6, metavar="N", help="stop after step N")
     parser.add_argument("--vet", metavar="SPEC", help="first have this judge (or embedded) flag faulty questions")
-    grid = parser.add_argument_group("what is masked")
-    grid.add_argument("--preset", metavar="quick|paper", help="quick (default), or the published grid")
-    grid.add_argument("--questions", metavar="N|all", help="the first N questions (quick: 50)")
-    grid.add_argument("--rates", metavar="0,50,100", help="per cent of lemmas to mask (quick: by 20)")
-    grid.add_argument("--modes", metavar="LIST", help="regular (default), partial, strict, lenient, closed-book")
-    grid.add_argument("--trials", metavar="N", help="draws of the masks (quick: 1)")
-    grid.add_argument("--seed", metavar="N", help="moves masks and codes, not the order of questions (default: 12345)")
+    grid = add_grid_flags(parser, questions=50, rates="by 20", modes="partial, strict, lenient, closed-book")
     grid.add_argument("--numbers", metavar="FACTOR|off", help="override the case's number conversion")
     grid.add_argument("--shuffle-options", action="store_true", help="reorder options in each trial")
     own = parser.add_argument_group("your own questions")

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from helpers.cli.main import main
-from helpers.core.errors import InputError
+from helpers.core.errors import DownloadError, InputError
 from helpers.core.workbench import resource
 from helpers.engine import Engine
 from helpers.judges.kqa.choosing import load_judge
@@ -21,6 +21,15 @@ from helpers.models.local.nli import LABELS
 from tests.support.kqa import macro
 
 SMALL = "nli:cross-encoder/nli-deberta-v3-small"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _models_at_hand():
+    try:
+        for spec in ("embedded", SMALL):
+            load_judge(spec).model.check()
+    except DownloadError as error:
+        pytest.skip(f"needs the two DeBERTa models, which some mirrors of the Hub lack: {error}")
 
 
 def test_without_the_data_the_command_scores_the_sample_and_says_so(tmp_path, monkeypatch, capsys):
