@@ -82,7 +82,7 @@ def test_a_failed_download_and_a_missing_extra_name_their_fixes(folder, empty_hu
     download, extra = start_plain_install(empty_hub, "local:nobody/nothing", "local:mine").communicate()[0].splitlines()
     assert download.startswith("DownloadError Could not download nobody/nothing")
     assert "HF_TOKEN" in download
-    assert 'pip install ".[torch]"' in extra
+    assert 'pip install "unmask[torch]==' in extra
 
 
 @pytest.mark.parametrize(

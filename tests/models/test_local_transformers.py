@@ -53,15 +53,18 @@ def assert_alike(ours, theirs, least):
     assert ours.std() == pytest.approx(theirs.std(), rel=0.05)
 
 
-def test_the_converted_t5_agrees_with_transformers():
+def test_the_converted_t5_agrees_with_transformers(monkeypatch):
     ours, theirs = load_model(f"local:{T5}"), load_model(f"local:{T5}", {"backend": "transformers"})
     assert (ours.identity()["backend"], theirs.identity()["backend"]) == ("ctranslate2", "transformers")
     assert ours.identity()["num_ctx"] == theirs.identity()["num_ctx"]
     assert ours.spellings("a<√²") == theirs.spellings("a<√²")
-    for start in [(), (37, 629)]:
-        assert_alike(logits(ours, start), logits(theirs, start), 0.99)
     requests = [*map(Request.of, PROMPTS[:2]), Request.of(PROMPTS[0], choices=("red", "dark green", "green"))]
     assert ours.complete(requests) == theirs.complete(requests)
+    # 8-bit arithmetic blurs the logits by an amount that depends on the CPU, so the weights are checked without it.
+    monkeypatch.setattr("ctranslate2.get_supported_compute_types", lambda device: {"float32"})
+    ours = load_model(f"local:{T5}")
+    for start in [(), (37, 629)]:
+        assert_alike(logits(ours, start), logits(theirs, start), 0.995)
 
 
 def test_a_folder_with_the_first_t5s_layout_in_bfloat16_shards_converts(save_tiny):
