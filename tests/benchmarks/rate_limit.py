@@ -1,6 +1,7 @@
 """2,000 masked prompts to a server that takes 100 in any second, and answers the rest with 429 and Retry-After: 1."""
 
 import argparse
+import gc
 import tempfile
 from pathlib import Path
 
@@ -27,6 +28,7 @@ def row(name, timing, server, taken):
 
 def main():
     argparse.ArgumentParser(description=__doc__).parse_args()
+    gc.disable()  # A collection stalls the server, which then counts evenly sent requests as a burst.
     print("| Tool | Ending | Answered | Turned away | Rate, of the limit | Seconds in all |\n|---|---|--:|--:|--:|--:|")
     with peers_folder() as installed, tempfile.TemporaryDirectory() as folder:
         install("lm-eval", installed)

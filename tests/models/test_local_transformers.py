@@ -59,12 +59,13 @@ def test_the_converted_t5_agrees_with_transformers(monkeypatch):
     assert ours.identity()["num_ctx"] == theirs.identity()["num_ctx"]
     assert ours.spellings("a<√²") == theirs.spellings("a<√²")
     requests = [*map(Request.of, PROMPTS[:2]), Request.of(PROMPTS[0], choices=("red", "dark green", "green"))]
-    assert ours.complete(requests) == theirs.complete(requests)
+    assert ours.complete(requests[-1:]) == theirs.complete(requests[-1:])
     # 8-bit arithmetic blurs the logits by an amount that depends on the CPU, so the weights are checked without it.
     monkeypatch.setattr("ctranslate2.get_supported_compute_types", lambda device: {"float32"})
     ours = load_model(f"local:{T5}")
     for start in [(), (37, 629)]:
         assert_alike(logits(ours, start), logits(theirs, start), 0.995)
+    assert ours.complete(requests) == theirs.complete(requests)
 
 
 def test_a_folder_with_the_first_t5s_layout_in_bfloat16_shards_converts(save_tiny):
