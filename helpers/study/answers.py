@@ -28,9 +28,9 @@ def save_answers(study: Study, answers: pd.DataFrame, decoding: Decoding, engine
             table = pd.concat([earlier[~is_asked_again], answers], ignore_index=True)
         described = read_record(study.folder).get("models", {}) | described
     study.write("answers", table, extends=loses_nothing, models=described)
-    failed = answers[answers["outcome"] == "failed"]
+    failed = answers["reason"][answers["outcome"] == "failed"]
     if len(failed):
-        cause = engine.stopped or failed["reason"].mode().iloc[0]
+        cause = engine.stopped or failed.mode().iloc[0]
         raise IncompleteError(f"Incomplete: {len(failed):,} of {len(answers):,} rows have no reply. {cause}")
 
 

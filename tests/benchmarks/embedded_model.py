@@ -4,6 +4,7 @@ python -m tests.benchmarks.embedded_model [--questions N]
 """
 
 import argparse
+import os
 import time
 
 import numpy as np
@@ -52,6 +53,7 @@ def peer(model):
     import torch
     import transformers
 
+    torch.set_num_threads(os.cpu_count())  # CTranslate2 has set this process's OpenMP to one thread.
     checkpoint = open_checkpoint(model.name)
     checkpoint.weight_files()
     device = "cuda" if torch.cuda.is_available() else "cpu"
