@@ -21,7 +21,7 @@ dependencies:
       - genai-prices>=0.4
       - httpx
       - httpx2
-      - huggingface_hub
+      - huggingface_hub>=2,<3
       - ipykernel
       - ipython
       - jupyter-client
@@ -30,11 +30,11 @@ dependencies:
       - matplotlib
       - more-itertools
       - nbclient
-      - ollama>=0.6
+      - ollama>=0.6,<1
       - openai[aiohttp]>=3.76,<4
       - openpyxl
-      - pandas>=3
-      - papermill>=2.7
+      - pandas>=3,<4
+      - papermill>=2.7,<3
       - pooch
       - pyarrow
       - python-dotenv
@@ -44,8 +44,8 @@ dependencies:
       - scipy
       - snowballstemmer
       - tenacity
-      - tokenizers
-      - transformers>=5
+      - tokenizers>=0.22,<1
+      - transformers>=5,<6
       - ipywidgets
       - jupyterlab
       - distributed

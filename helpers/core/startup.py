@@ -2,6 +2,7 @@
 
 import gc
 import sys
+import warnings
 
 
 def tune_interpreter() -> None:
@@ -10,3 +11,5 @@ def tune_interpreter() -> None:
     # jsonschema, which papermill imports, takes up this package of JupyterLab's wherever it is installed. It builds a
     # parser for two seconds, for a format that no notebook uses.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    # Without the lab extra, tqdm tells each kernel to install widgets that our text bars don't use.
+    warnings.filterwarnings("ignore", "IProgress not found")
