@@ -25,6 +25,10 @@ class DownloadError(InputError):
     """Data or a model could not be fetched. The message says how to supply it."""
 
 
+class MissingKeyError(InputError):
+    """A service needs a key, and none is set. A dry run can do without it."""
+
+
 class IncompleteError(UnmaskError):
     """Work stopped early. What was done is kept, and the same command carries on."""
 

@@ -4,7 +4,7 @@ import os
 import re
 from dataclasses import dataclass
 
-from helpers.core.errors import InputError
+from helpers.core.errors import InputError, MissingKeyError
 from helpers.models.options import ModelOptions, is_plain_address
 
 NO_KEY = "none"  # the providers' packages insist on one, and would otherwise take the usual variable's
@@ -23,7 +23,7 @@ class Endpoint:
         key = self._key_or_blank()
         if not key:
             keyless = "" if self.url.startswith("https") else " For a server that takes no key, any word will do."
-            raise InputError(
+            raise MissingKeyError(
                 f"{self.key_variable} is not set, and {self.url} needs a key. "
                 f"Set that variable, or add the line {self.key_variable}=... to the workbench's .env file.{keyless}"
             )

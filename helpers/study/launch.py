@@ -27,6 +27,8 @@ def launch(
     study = Study(case, outputs, with_recorded_data(case, {"data": None, **given}, recorded))
     if study.case.data.pinned and study.case.data.sample and not given.get("models"):
         study = _or_its_sample(study, given)
+    if dry_run:
+        study.missing_keys = set()
     plan = check_study(study, until, vet)
     print(_announcement(study, plan), flush=True)
     if dry_run:

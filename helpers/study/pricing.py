@@ -45,6 +45,7 @@ def price_study(study: Study, plan: Plan, until: int) -> str:
             masked, meanings, questions = map(scratch.read, ("masked", "meanings", "questions"))
             decoding = Decoding(masked, meanings, questions, study.decoders(), study.case.task)
             parts.append(f"Decoding:\n{describe_estimate(engine.estimate(decoding.requests()))}")
+    parts += [f"Before the real run: {message}" for message in sorted(study.missing_keys or ())]
     return "\n\n".join([*parts, "This was a dry run: no model was asked, and the case's folder is as it was."])
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from helpers.core.errors import InputError, unknown
+from helpers.core.errors import InputError, MissingKeyError, unknown
 from helpers.core.formats import TABLES
 from helpers.core.record import read_record, update_record
 from helpers.core.workbench import shown_path, user_path
@@ -59,6 +59,7 @@ class Study:
         self.outputs = user_path(str(outputs))
         self.folder = self.outputs / self.case.name
         self.for_other_steps: dict[str, Any] = {}
+        self.missing_keys: set[str] | None = None  # A dry run gathers these messages, where a real one stops.
 
     def __repr__(self) -> str:
         return f"<Study {self.case.name!r} in {shown_path(self.folder)}>"
@@ -96,7 +97,12 @@ class Study:
         return [self.checked(load_model(spec, settings.options, defaults=defaults)) for spec in settings.models]
 
     def checked(self, model: Model) -> Model:
-        self.engine().check(model)
+        try:
+            self.engine().check(model)
+        except MissingKeyError as error:
+            if self.missing_keys is None:
+                raise
+            self.missing_keys.add(str(error))
         return model
 
     def engine(self) -> Engine:

@@ -94,6 +94,17 @@ def test_the_command_sends_one_model_to_the_cluster_and_another_in_a_batch(lab, 
     assert not service.requests
 
 
+def test_a_judge_runs_on_the_cluster(lab):
+    write_questions(Path("mine.jsonl"))
+    for ollama in lab.ollamas:
+        ollama.script = lambda seen: "2"
+    assert (
+        main(["mcq", "ollama:x", "rated", "--mcqs", "mine.jsonl", "--criteria", "1", "--scheduler", lab.address]) == 0
+    )
+    assert [line[-2:] for line in Path("rated/evaluation.csv").read_text().splitlines()[1:]] == [",2"] * 3
+    assert sent(lab).total() == 6
+
+
 def test_a_workers_trouble_is_reported_with_its_fix(lab, store):
     with pytest.raises(ServiceError, match=r"On the worker .* ollama pull y"):
         Engine(store, scheduler=lab.address).check(load_model("ollama:y"))

@@ -40,6 +40,15 @@ def test_a_dry_run_prices_decoder_and_definer_and_changes_nothing(study, service
     assert {path: path.read_bytes() for path in study.rglob("*") if path.is_file()} == before
 
 
+def test_a_dry_run_needs_no_key_but_says_that_the_run_will(study, service, monkeypatch, capsys):
+    monkeypatch.delenv("OPENAI_API_KEY")
+    assert main([*RUN, "--dry-run"]) == 0
+    priced, warned = capsys.readouterr().out.split("Before the real run")
+    assert "$" in priced
+    assert "OPENAI_API_KEY is not set" in warned
+    assert main(RUN) == 2
+
+
 def test_a_capped_run_reports_what_it_has_and_carries_on(study, service, capsys):
     service.script = lambda seen: Text('{"answer": 1}', input_tokens=100, output_tokens=100)
     run = [*RUN, "--model-option", "max_tokens=100"]
