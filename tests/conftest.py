@@ -1,4 +1,5 @@
 import os
+import socket
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,15 @@ _SERVICE_VARIABLES = ("OPENAI_", "AZURE_OPENAI_", "ANTHROPIC_", "OLLAMA_HOST", "
 for _name in [name for name in os.environ if name.startswith(_SERVICE_VARIABLES)]:
     del os.environ[_name]
 os.environ.setdefault("MPLBACKEND", "Agg")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_downloads_of_data():
+    """Without the mirror, a download goes to a port of our own that refuses it, and never to GitHub."""
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        os.environ["UNMASK_DATA_URL"] = f"http://127.0.0.1:{not_listening.getsockname()[1]}"
+        yield
 
 
 @pytest.fixture(scope="session")
