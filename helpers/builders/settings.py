@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from helpers.core.errors import InputError, unknown
+from helpers.core.errors import InputError, require, unknown
 from helpers.core.workbench import user_path
 from helpers.engine.settings import RequestSettings
 
@@ -41,8 +41,8 @@ class BuildSettings(RequestSettings):
             value = getattr(self, name)
             if not (type(value) is int and value >= 1) and (value is not None or name == "per_passage"):
                 raise InputError(f"{name} should be a whole number from 1 up, not {value!r}.")
-        self.require(bool, "check", "dry_run", "batch")
-        self.require(dict, "model_options")
+        require(bool, check=self.check, dry_run=self.dry_run, batch=self.batch)
+        require(dict, model_options=self.model_options)
         if self.max_cost is not None and not (isinstance(self.max_cost, int | float) and 0 <= self.max_cost < math.inf):
             raise InputError(f"max_cost should be an amount of US dollars, not {self.max_cost!r}.")
 

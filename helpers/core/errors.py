@@ -46,6 +46,14 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(names)}.")
 
 
+def require(kind: type[bool] | type[dict], **settings: object) -> None:
+    """papermill passes `false` or `{...}` as a text, and any text would count as true."""
+    expected = "True or False" if kind is bool else 'a mapping such as {"key": "value"}'
+    for name, value in settings.items():
+        if not isinstance(value, kind):
+            raise InputError(f"{name} should be {expected}, not {value!r}.")
+
+
 def missing_extra(purpose: str, extra: str) -> InputError:
     """The error for a part of Unmask that a plain install leaves out."""
     return InputError(f"{purpose} needs Unmask's '{extra}' extra. Run: {install_extra(extra)}")

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from helpers.core.errors import InputError
 from helpers.core.workbench import user_path
 from helpers.engine.engine import Engine
 
@@ -33,10 +32,3 @@ class RequestSettings:
             batch=self.batch,
             scheduler=self.scheduler,
         )
-
-    def require(self, kind: type[bool] | type[dict], *names: str) -> None:
-        """papermill passes `false` or `{...}` as a text, and any text would count as true."""
-        expected = "True or False" if kind is bool else 'a mapping such as {"key": "value"}'
-        for name in names:
-            if not isinstance(getattr(self, name), kind):
-                raise InputError(f"{name} should be {expected}, not {getattr(self, name)!r}.")

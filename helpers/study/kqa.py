@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from helpers.core.errors import DownloadError, InputError
+from helpers.core.errors import DownloadError, InputError, require
 from helpers.core.files import file_sha256, fingerprint, write_json
 from helpers.core.record import update_record
 from helpers.core.workbench import resource, shown_path, user_path
@@ -172,9 +172,7 @@ class Scoring:
 
 
 def _check_flags(result_file: Any, model: Any, gold: Any, questions: Any, switches: dict[str, Any]) -> None:
-    for name, value in switches.items():  # papermill passes `false` as a text, which would count as true.
-        if not isinstance(value, bool):
-            raise InputError(f"{name} should be True or False, not {value!r}.")
+    require(bool, **switches)
     if result_file and model:
         raise InputError(
             "--result_file and --model each give the answers. To set one against the other, use --compare."

@@ -94,8 +94,7 @@ def launch_masked(*, outputs: str, dry_run: bool, judge: str | None, judge_optio
     study = launch(CASE, outputs, until=4, **given)
     parameters = {name: getattr(study.settings, name) for name in _ASKING}
     if parameters["max_cost"] is not None and _defined(study.folder) != defined_before:
-        spent = read_record(study.folder).get("definer", {}).get("usage", {}).get("cost") or 0
-        parameters["max_cost"] = max(0.0, parameters["max_cost"] - spent)
+        parameters["max_cost"] = max(0.0, parameters["max_cost"] - study.definer_cost())
     parameters |= {"case": study.case.name, "outputs": outputs, "judge": judge, "judge_options": judge_options}
     print("Answering and judging", flush=True)
     with locked(study.folder):

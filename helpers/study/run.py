@@ -3,7 +3,6 @@
 from typing import Any
 
 from helpers.core.errors import IncompleteError, Interrupted, UnmaskError
-from helpers.core.record import read_record
 from helpers.study.execute import execute_notebook
 from helpers.study.folder import locked
 from helpers.study.pipeline import STEPS, Step
@@ -31,7 +30,7 @@ def run_steps(study: Study, until: int = len(STEPS), *, only_missing: bool = Fal
 
                 spent += vet(study, plan.vet, study.settings.max_cost)
             if step.number == 2 and has_run:
-                spent += read_record(study.folder).get("definer", {}).get("usage", {}).get("cost") or 0
+                spent += study.definer_cost()
 
 
 def _run_or_reuse(study: Study, step: Step, plan: Plan, spent: float) -> bool:

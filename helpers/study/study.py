@@ -105,6 +105,10 @@ class Study:
             self.missing_keys.add(str(error))
         return model
 
+    def definer_cost(self) -> float:
+        """The dollars that step 2 spent when it last ran."""
+        return read_record(self.folder).get("definer", {}).get("usage", {}).get("cost") or 0
+
     def engine(self) -> Engine:
         return self.settings.open_engine(self.outputs)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from helpers.core.errors import InputError
+from helpers.core.errors import InputError, require
 from helpers.core.workbench import user_path
 from helpers.engine.settings import RequestSettings
 
@@ -23,8 +23,8 @@ class McqSettings(RequestSettings):
     dry_run: bool = False
 
     def __post_init__(self) -> None:
-        self.require(bool, "force_eval", "dry_run")
-        self.require(dict, "columns", "model_options")
+        require(bool, force_eval=self.force_eval, dry_run=self.dry_run)
+        require(dict, columns=self.columns, model_options=self.model_options)
         for name in ("output", "mcqs", "gold_path", "prompts", "outputs"):
             if getattr(self, name) == "":
                 raise InputError(f"{name} is empty. Give a path, or leave it out.")

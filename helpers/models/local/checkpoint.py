@@ -52,6 +52,12 @@ class Checkpoint:
             "Name a model in the Hugging Face format; for a GGUF file, use ollama:."
         )
 
+    def pair_tokenizer(self) -> Tokenizer:
+        """One to which "[SEP]" or "</s>" in an answer is text, not the end of the premise."""
+        tokenizer = self.tokenizer()
+        tokenizer.encode_special_tokens = True
+        return tokenizer
+
     def tokenizer(self) -> Tokenizer:
         """The tokenizer, told never to cut or pad, whatever its file says."""
         try:

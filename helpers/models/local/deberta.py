@@ -119,9 +119,7 @@ class DebertaClassifier:
 
     @cached_property
     def _tokenizer(self) -> Tokenizer:
-        tokenizer = self._checkpoint.tokenizer()
-        tokenizer.encode_special_tokens = True  # "[SEP]" in an answer is text, not the end of the premise
-        return tokenizer
+        return self._checkpoint.pair_tokenizer()
 
     @cached_property
     def _weights(self) -> Weights:

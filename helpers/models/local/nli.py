@@ -91,9 +91,7 @@ class NliClassifier:
 
     @cached_property
     def _tokenizer(self) -> Tokenizer:
-        tokenizer = self._checkpoint.tokenizer()
-        tokenizer.encode_special_tokens = True  # "</s>" in an answer is text, not the end of the premise
-        return tokenizer
+        return self._checkpoint.pair_tokenizer()
 
     @cached_property
     def _vocabulary(self) -> list[str]:
