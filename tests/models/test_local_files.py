@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -12,8 +13,10 @@ from pathlib import Path
 import pytest
 
 from helpers.core.errors import InputError
-from helpers.models import load_model
-from helpers.models.local.checkpoint import open_checkpoint
+from helpers.models import EMBEDDED_MODEL, load_model
+from helpers.models.local import runtime
+from helpers.models.local.checkpoint import Checkpoint, open_checkpoint
+from helpers.models.local.embeddings import EMBEDDING_MODEL
 
 SMALL = "google/flan-t5-small"
 WITHOUT_TORCH = """
@@ -126,3 +129,22 @@ def test_ctranslate2_is_refused_for_other_families(folder):
     (folder / "config.json").write_text(json.dumps({"model_type": "llama"}))
     with pytest.raises(InputError, match="runs T5 models"):
         load_model("local:mine", {"backend": "ctranslate2"}).check()
+
+
+@pytest.mark.parametrize(("overflows", "others"), [(True, "float32"), (False, "int8_float32")])
+def test_where_sums_overflow_only_the_measured_models_multiply_in_8_bits(monkeypatch, tmp_path, overflows, others):
+    monkeypatch.setattr(runtime, "device", lambda: "cpu")
+    monkeypatch.setattr(runtime, "sums_overflow", lambda: overflows)
+    decoder = EMBEDDED_MODEL.partition(":")[2]
+    from_hub = [Checkpoint(name, tmp_path, name) for name in (decoder, EMBEDDING_MODEL, SMALL)]
+    own_folder_of_that_name = Checkpoint(decoder, tmp_path)
+    chosen = [runtime.compute_type(checkpoint) for checkpoint in (*from_hub, own_folder_of_that_name)]
+    assert chosen == ["int8_float32", "int8_float32", others, others]
+
+
+@pytest.mark.skipif((sys.platform, platform.machine()) != ("linux", "x86_64"), reason="needs oneDNN on x86")
+def test_the_probe_finds_the_overflow_of_avx2():
+    script = "from helpers.models.local import runtime; print(runtime.sums_overflow())"
+    avx2 = {"CT2_USE_MKL": "0", "ONEDNN_MAX_CPU_ISA": "AVX2", "PYTHONPATH": str(Path(__file__).parents[2])}
+    printed = subprocess.run([sys.executable, "-c", script], env=os.environ | avx2, capture_output=True, text=True)
+    assert printed.stdout == "True\n", printed.stderr

@@ -44,6 +44,21 @@ def save(checkpoint: Checkpoint, folder: Path) -> None:
     spec.save(str(folder))
 
 
+def save_probe(folder: Path, width: int = 64) -> None:
+    """A one-layer encoder whose every weight and activation is the largest that 8 bits hold."""
+    encoder = specs.TransformerEncoderSpec(1, 1, no_final_norm=True)
+    encoder.embeddings[0].weight = np.zeros((1, width))
+    attention, ffn = encoder.layer[0].self_attention, encoder.layer[0].ffn
+    for norm in (attention.layer_norm, ffn.layer_norm):
+        norm.gamma, norm.beta = np.zeros(width), np.ones(width)
+    for linear, blocks in zip((*attention.linear, ffn.linear_0, ffn.linear_1), (3, 1, 1, 1), strict=True):
+        linear.weight = np.ones((blocks * width, width))
+    spec = specs.TransformerEncoderModelSpec(encoder)
+    spec.register_vocabulary(["<unk>"])
+    spec.validate()
+    spec.save(str(folder))
+
+
 def _t5(config: Config, weights: Weights, tokens: list[str]) -> Any:
     feed_forward = config.get("feed_forward_proj", "relu")
     gated = feed_forward.startswith("gated-")
