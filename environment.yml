@@ -19,7 +19,6 @@ dependencies:
       - anyascii
       - ctranslate2>=4.9,<5
       - genai-prices>=0.4
-      - httpx
       - httpx2
       - huggingface_hub>=2,<3
       - ipykernel
@@ -35,10 +34,8 @@ dependencies:
       - openpyxl
       - pandas>=3,<4
       - papermill>=2.7,<3
-      - pooch
       - pyarrow
       - python-dotenv
-      - requests
       - safetensors
       - scikit-learn
       - scipy

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-import pooch
-import requests
+import httpx2
 
 from helpers.core.errors import DownloadError, InputError
 from helpers.core.files import file_sha256, whole_file
@@ -16,7 +15,7 @@ from helpers.core.progress import progress
 from helpers.core.workbench import cache_folder, load_dotenv, resource, user_path
 
 _GITHUB = "https://raw.githubusercontent.com"
-_SECONDS_TO_CONNECT, _SECONDS_BETWEEN_BYTES = 3, 15
+_TIMEOUT = httpx2.Timeout(15, connect=3)  # seconds between bytes, and to connect
 DOWNLOADS_AT_ONCE = 8
 
 
@@ -114,23 +113,33 @@ def _fetch_pinned(name: str, pin: Pin) -> Path:
 
 def _download(name: str, revision: str, path: Path, *, sha256: str | None) -> None:
     url = _url(name, revision)
-    downloader = pooch.HTTPDownloader(timeout=(_SECONDS_TO_CONNECT, _SECONDS_BETWEEN_BYTES))
+    try:
+        content = httpx2.get(url, timeout=_TIMEOUT, follow_redirects=True).raise_for_status().content
+    except (httpx2.HTTPError, httpx2.InvalidURL, ImportError, OSError, ValueError) as error:
+        is_absent = isinstance(error, httpx2.HTTPStatusError) and error.response.status_code == 404
+        raise (NotUpstreamError if is_absent else DownloadError)(
+            f"Could not download {url} ({_cause(error)}). To supply it yourself, save it as FOLDER/{name} "
+            "and set UNMASK_DATA_MIRROR=FOLDER."
+        ) from None
     with whole_file(path) as draft:
-        try:
-            downloader(url, str(draft), None)
-        except requests.RequestException as error:
-            raise _download_error(name, url, error) from None
+        draft.write_bytes(content)
         if sha256:
             _check(draft, sha256, origin=url, fix="A proxy may have changed it; UNMASK_DATA_MIRROR can supply a copy.")
 
 
-def _download_error(name: str, url: str, error: requests.RequestException) -> DownloadError:
-    status = None if error.response is None else error.response.status_code
-    cause = f"HTTP {status}" if status else "timed out" if isinstance(error, requests.Timeout) else "no connection"
-    return (NotUpstreamError if status == 404 else DownloadError)(
-        f"Could not download {url} ({cause}). To supply it yourself, save it as FOLDER/{name} "
-        "and set UNMASK_DATA_MIRROR=FOLDER."
-    )
+def _cause(error: Exception) -> str:
+    match error:
+        case httpx2.HTTPStatusError():
+            return f"HTTP {error.response.status_code}"
+        case httpx2.TimeoutException():
+            return "timed out"
+        case httpx2.ConnectError() if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            return "its certificate is not trusted; SSL_CERT_FILE can name a file of those to trust"
+        case httpx2.HTTPError():
+            return "no connection"
+        case OSError():  # the one file that the client opens
+            return "SSL_CERT_FILE names no readable file of certificates"
+    return "the address, or a proxy variable, can't be used"
 
 
 def _check(path: Path, sha256: str, *, origin: str, fix: str) -> None:

@@ -3,9 +3,7 @@
 import asyncio
 import json
 import os
-from collections.abc import Awaitable, Callable, Mapping
-from contextlib import aclosing
-from functools import partial
+from collections.abc import Mapping
 from typing import Any
 
 import httpx2
@@ -29,10 +27,6 @@ class Connection:
             if isinstance(value, str) and not name.lower().startswith("x-stainless")
         ]
         self._extensions = {"timeout": {"connect": CONNECT_TIMEOUT}}
-        # Neither way follows a redirect, which could carry the key to another host.
-        self._send: Callable[[httpx2.Request], Awaitable[httpx2.Response]] = partial(http.send, follow_redirects=False)
-        if hasattr(http, "_transport_for_url"):  # spares us the client's cookies, auth flows and logging
-            self._send = http._transport_for_url(self._url).handle_async_request
 
     async def post(self, body: Mapping[str, Any], timeout: float) -> httpx2.Response:
         content = _encode(body).encode()
@@ -40,9 +34,8 @@ class Connection:
         request = httpx2.Request("POST", self._url, headers=headers, stream=stream, extensions=self._extensions)
         request.read()
         try:
-            async with asyncio.timeout(timeout), aclosing(await self._send(request)) as response:
-                await response.aread()
-                return response
+            async with asyncio.timeout(timeout):
+                return await self.http.send(request, follow_redirects=False)  # a redirect could take the key elsewhere
         except TimeoutError:
             reason = f"no reply within {timeout:g} s (the model option timeout allows more)"
             raise PassingError(reason, maybe_billed=True) from None

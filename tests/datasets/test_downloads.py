@@ -1,6 +1,10 @@
 import hashlib
+import shutil
 import socket
+import ssl
+import subprocess
 import threading
+from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -10,6 +14,16 @@ from helpers.core.errors import DownloadError, InputError
 from helpers.datasets.downloads import fetch, fetch_folder, fetch_newest, pins
 
 FILES = {"set/a.txt": b"first", "set/deep/b.txt": b"second", "settings.txt": b"third"}
+
+
+@contextmanager
+def serving(folder, tls=None):
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as web:
+        if tls:
+            web.socket = tls.wrap_socket(web.socket, server_side=True)
+        threading.Thread(target=web.serve_forever, args=(0.01,), daemon=True).start()
+        yield web.server_port
+        web.shutdown()
 
 
 @pytest.fixture
@@ -23,12 +37,10 @@ def upstream(tmp_path, monkeypatch):
         lines.append(f'"{name}" = "{hashlib.sha256(content).hexdigest()}"')
     (tmp_path / "data").mkdir()
     (tmp_path / "data/pinned.toml").write_text("\n".join(lines))
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "served")) as web:
-        threading.Thread(target=web.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setenv("UNMASK_DATA_URL", f"http://127.0.0.1:{web.server_port}")
+    with serving(tmp_path / "served") as port:
+        monkeypatch.setenv("UNMASK_DATA_URL", f"http://127.0.0.1:{port}")
         monkeypatch.setenv("UNMASK_CACHE", str(tmp_path / "cache"))
         yield root
-        web.shutdown()
 
 
 def test_a_file_is_downloaded_once(upstream):
@@ -96,3 +108,35 @@ def test_the_newest_file_needs_no_pin_and_may_not_exist(upstream):
 def test_every_pin_matches_the_public_data(mirror):
     assert len({name.split("/")[0] for name in pins()}) == 5
     assert all(fetch(name) == mirror / name for name in pins())
+
+
+@pytest.fixture
+def certificate(upstream, tmp_path, monkeypatch):
+    """Serves the same files over TLS, with a certificate that nobody vouches for."""
+    if not shutil.which("openssl"):
+        pytest.skip("needs openssl, to make a certificate")
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test -addext"
+    subprocess.run([*command.split(), "subjectAltName=IP:127.0.0.1"], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain("cert.pem", "key.pem")
+    with serving(tmp_path / "served", context) as port:
+        monkeypatch.setenv("UNMASK_DATA_URL", f"https://127.0.0.1:{port}")
+        yield tmp_path / "cert.pem"
+
+
+def test_a_certificate_is_named_as_the_fault_until_ssl_cert_file_vouches_for_it(certificate, monkeypatch):
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    with pytest.raises(DownloadError, match="certificate is not trusted; SSL_CERT_FILE"):
+        fetch("me/repo/set/a.txt")
+    for useless in ("nowhere.pem", "data/pinned.toml"):
+        monkeypatch.setenv("SSL_CERT_FILE", useless)
+        with pytest.raises(DownloadError, match="SSL_CERT_FILE names no readable file"):
+            fetch("me/repo/set/a.txt")
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    assert fetch("me/repo/set/a.txt").read_bytes() == b"first"
+
+
+def test_a_redirect_is_followed(upstream):
+    (upstream.parent / "HEAD/moved").mkdir(parents=True)  # the server sends a folder's name on to its index
+    (upstream.parent / "HEAD/moved/index.html").write_text("here")
+    assert fetch_newest("me/repo/moved").read_text() == "here"

@@ -20,7 +20,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import httpx
+import httpx2
 import pytest
 from filelock import FileLock
 
@@ -70,7 +70,7 @@ def running_ollama(binary):
         try:
             _wait_until_up(url, server, log)
             with FileLock(home / "import.lock"):
-                if MODEL not in httpx.get(f"{url}/api/tags", timeout=60).text:
+                if MODEL not in httpx2.get(f"{url}/api/tags", timeout=60).text:
                     _import_model(binary, environment)
             yield OllamaServer(url, MODEL)
         finally:
@@ -82,8 +82,8 @@ def running_ollama(binary):
 def _wait_until_up(url, server, log):
     deadline = time.monotonic() + 120
     while server.poll() is None and time.monotonic() < deadline:
-        with suppress(httpx.TransportError):
-            return httpx.get(f"{url}/api/version", timeout=60).raise_for_status()
+        with suppress(httpx2.TransportError):
+            return httpx2.get(f"{url}/api/version", timeout=60).raise_for_status()
         time.sleep(0.1)
     log.seek(0)
     raise RuntimeError(f"Ollama did not start:\n{log.read().decode(errors='replace')[-2000:]}")

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any, ClassVar, NamedTuple
@@ -126,27 +127,12 @@ class OllamaModel(ServiceModel):
         return {"Authorization": f"Bearer {self.endpoint.key()}"} if self.endpoint.key_variable else {}
 
     def _inspect(self) -> Installed:
-        import httpx
-        import ollama
-
-        url = self.endpoint.url
-        # Given no such header, the package sends OLLAMA_API_KEY to any host.
-        withheld = {"Authorization": "Bearer none"} if os.environ.get("OLLAMA_API_KEY") else {}
-        headers, timeout = self._auth() or withheld, httpx.Timeout(30, connect=CONNECT_TIMEOUT)
-        try:
-            answer = httpx.get(f"{url}/api/version", headers=headers, timeout=timeout).raise_for_status()
-            _check_version(str(answer.json()["version"]), url)
-            with ollama.Client(url, headers=headers, timeout=timeout) as client:
-                digest = self._find({entry.model or "": entry.digest or "" for entry in client.list().models})
-                shown = client.show(self.model)
-        except (ConnectionError, httpx.TransportError):
-            raise ServiceError(_no_answer(url)) from None
-        except (httpx.HTTPError, ollama.ResponseError, ValueError, LookupError, TypeError) as error:
-            detail = self.endpoint.redact(str(error)).partition("\n")[0][:200]
-            raise ServiceError(f"{url} does not answer as Ollama does ({detail}). Check OLLAMA_HOST.") from None
-        details = shown.modelinfo or {}
+        with _client(self.endpoint, self._auth(), timeout=30) as client:
+            digest = self._find(_version_and_digests(client, self.endpoint.url)[1])
+            shown = client.post("api/show", json={"model": self.model}).raise_for_status().json()
+            details, can_think = dict(shown.get("model_info") or {}), "thinking" in (shown.get("capabilities") or [])
         family = details.get("general.architecture")
-        think = self._choose_thinking("thinking" in (shown.capabilities or []), needs_level=family == "gptoss")
+        think = self._choose_thinking(can_think, needs_level=family == "gptoss")
         self.reasons, self.thinking_tokens = bool(think), THINKING_TOKENS if think else 0
         wanted = self.options.num_ctx or (THINKING_CONTEXT_TOKENS if think else CONTEXT_TOKENS)
         self._installed = Installed(digest, min(wanted, details.get(f"{family}.context_length") or wanted), think)
@@ -216,28 +202,38 @@ def load(spec: str, options: ModelOptions) -> OllamaModel:
 def readiness() -> list[Readiness]:
     try:
         url = parse_host(os.environ.get("OLLAMA_HOST", ""))
-        with httpx2.Client(base_url=url, timeout=5) as client:
-            version = str(client.get("api/version").raise_for_status().json()["version"])
-            names = [entry["name"] for entry in client.get("api/tags").raise_for_status().json()["models"] or []]
-        _check_version(version, url)
+        with _client(Endpoint(url, None, is_usual=True), {}, timeout=5) as client:
+            version, digests = _version_and_digests(client, url)
     except InputError as error:
         return [Readiness("Ollama", False, str(error))]
+    models = ", ".join(sorted(digests)) or "no model yet. Run: ollama pull llama3.2:3b"
+    return [Readiness("Ollama", bool(digests), f"{version} at {url}, with {models}")]
+
+
+@contextmanager
+def _client(endpoint: Endpoint, headers: dict[str, str], timeout: float) -> Iterator[httpx2.Client]:
+    """For asking a server about itself. A fault in a request, or in reading its answer, becomes a `ServiceError`."""
+    url, limits = endpoint.url, httpx2.Timeout(timeout, connect=min(timeout, CONNECT_TIMEOUT))
+    try:
+        with httpx2.Client(base_url=url, headers=headers, timeout=limits) as client:
+            yield client
     except httpx2.TransportError:
-        return [Readiness("Ollama", False, _no_answer(url))]
-    except (httpx2.HTTPError, ValueError, LookupError, TypeError):
-        return [Readiness("Ollama", False, f"{url} does not answer as Ollama does, or wants a key (not tried)")]
-    models = ", ".join(sorted(names)) or "no model yet. Run: ollama pull llama3.2:3b"
-    return [Readiness("Ollama", bool(names), f"{version} at {url}, with {models}")]
+        raise ServiceError(
+            f"No Ollama answers at {url}. Start it with `ollama serve`, or set OLLAMA_HOST to where it runs."
+        ) from None
+    except (httpx2.HTTPError, ValueError, LookupError, TypeError, AttributeError) as error:
+        detail = endpoint.redact(str(error)).partition("\n")[0][:200]
+        fix = "Check OLLAMA_HOST." if headers else "Check OLLAMA_HOST. If it wants a key, none was tried."
+        raise ServiceError(f"{url} does not answer as Ollama does ({detail}). {fix}") from None
 
 
-def _no_answer(url: str) -> str:
-    return f"No Ollama answers at {url}. Start it with `ollama serve`, or set OLLAMA_HOST to where it runs."
-
-
-def _check_version(version: str, url: str) -> None:
+def _version_and_digests(client: httpx2.Client, url: str) -> tuple[str, dict[str, str]]:
+    version = str(client.get("api/version").raise_for_status().json()["version"])
     numbers = tuple(int(number) for number in re.findall(r"\d+", version)[:3])
     if any(numbers) and numbers < OLDEST_VERSION:  # a build from source calls itself 0.0.0
         raise ServiceError(
             f"Ollama {version} at {url} would cut long prompts without a word. "
             f"Upgrade it to {'.'.join(map(str, OLDEST_VERSION))} or later."
         )
+    installed = client.get("api/tags").raise_for_status().json()["models"] or []
+    return version, {entry["model"]: entry.get("digest") or "" for entry in installed}
