@@ -11,34 +11,25 @@ from typing import Any
 import numpy as np
 from more_itertools import constrained_batches
 from numpy.lib.stride_tricks import as_strided
-from tokenizers import Tokenizer
 
 from helpers.core.errors import InputError
 from helpers.models.local.checkpoint import Checkpoint
-from helpers.models.local.nli import LABELS
+from helpers.models.local.nli import LABELS, PairReader, label_rows
 from helpers.models.local.weights import Weights, read_weights
 
 _DESIGN = {"model_type": "deberta-v2", "share_att_key": True, "position_biased_input": False, "hidden_act": "gelu"}
 _TOKENS_AT_ONCE = 1024
 
 
-class DebertaClassifier:
+class DebertaClassifier(PairReader):
     """Creating one is cheap: the weights load on the first call of `logits`."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._checkpoint = checkpoint
         self._config = checkpoint.config
-        self._rows = {label.lower(): int(row) for row, label in self._config.get("id2label", {}).items()}
+        self._rows = label_rows(checkpoint)
         if not _DESIGN.items() <= self._config.items() or sorted(self._rows) != sorted(LABELS):
             raise InputError(f"{checkpoint.name} is no DeBERTa-v3 classifier with the labels {', '.join(LABELS)}.")
-
-    @property
-    def max_tokens(self) -> int:
-        """The most that `count_tokens` of a premise and of its hypothesis may add up to."""
-        return int(self._config["max_position_embeddings"] - self._tokenizer.num_special_tokens_to_add(True))
-
-    def count_tokens(self, text: str) -> int:
-        return len(self._tokenizer.encode(text, add_special_tokens=False))
 
     def identity(self) -> dict[str, Any]:
         """All that shapes the logits. Loads no weights."""
@@ -116,10 +107,6 @@ class DebertaClassifier:
             )
             for at in layers
         }
-
-    @cached_property
-    def _tokenizer(self) -> Tokenizer:
-        return self._checkpoint.pair_tokenizer()
 
     @cached_property
     def _weights(self) -> Weights:

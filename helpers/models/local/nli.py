@@ -16,11 +16,10 @@ from helpers.models.local.checkpoint import Checkpoint, open_checkpoint
 LABELS = ("contradiction", "neutral", "entailment")
 
 
-class NliClassifier:
-    """Creating one is cheap: the weights load on the first call of `logits`."""
+class PairReader:
+    """What the classifiers share: how a premise and its hypothesis are counted."""
 
-    def __init__(self, name: str = "facebook/bart-large-mnli") -> None:
-        self.name = name
+    _checkpoint: Checkpoint
 
     @property
     def max_tokens(self) -> int:
@@ -29,6 +28,17 @@ class NliClassifier:
 
     def count_tokens(self, text: str) -> int:
         return len(self._tokenizer.encode(text, add_special_tokens=False))
+
+    @cached_property
+    def _tokenizer(self) -> Tokenizer:
+        return self._checkpoint.pair_tokenizer()
+
+
+class NliClassifier(PairReader):
+    """Creating one is cheap: the weights load on the first call of `logits`."""
+
+    def __init__(self, name: str = "facebook/bart-large-mnli") -> None:
+        self.name = name
 
     def identity(self) -> dict[str, Any]:
         """All that shapes the logits. Loads no weights."""
@@ -83,15 +93,11 @@ class NliClassifier:
         return runtime.as_array(result.logits[0][-1])[self._checkpoint.config["vocab_size"] :]
 
     @cached_property
-    def _checkpoint(self) -> Checkpoint:
+    def _checkpoint(self) -> Checkpoint:  # type: ignore[override]
         checkpoint = open_checkpoint(self.name)
-        if checkpoint.config.get("model_type") != "bart" or sorted(_labels(checkpoint)) != sorted(LABELS):
+        if checkpoint.config.get("model_type") != "bart" or sorted(label_rows(checkpoint)) != sorted(LABELS):
             raise InputError(f"{self.name} is no BART classifier with the labels {', '.join(LABELS)}.")
         return checkpoint
-
-    @cached_property
-    def _tokenizer(self) -> Tokenizer:
-        return self._checkpoint.pair_tokenizer()
 
     @cached_property
     def _vocabulary(self) -> list[str]:
@@ -103,10 +109,10 @@ class NliClassifier:
 
     @cached_property
     def _head(self) -> tuple[np.ndarray, np.ndarray]:
-        rows = [_labels(self._checkpoint)[label] for label in LABELS]
+        rows = [label_rows(self._checkpoint)[label] for label in LABELS]
         with np.load(runtime.converted(self._checkpoint) / runtime.HEAD_FILE) as head:
             return head["weight"][rows], head["bias"][rows]
 
 
-def _labels(checkpoint: Checkpoint) -> dict[str, int]:
+def label_rows(checkpoint: Checkpoint) -> dict[str, int]:
     return {label.lower(): int(row) for row, label in checkpoint.config.get("id2label", {}).items()}
