@@ -35,10 +35,12 @@ dependencies:
       - pandas>=3,<4
       - papermill>=2.7,<3
       - pyarrow
+      - pydantic>=2.11,<3
       - python-dotenv
       - safetensors
       - scikit-learn
       - scipy
+      - seaborn
       - snowballstemmer
       - tenacity
       - tokenizers>=0.22,<1

@@ -13,8 +13,8 @@ import yaml
 
 from helpers.cli.main import main
 from helpers.datasets.cases import case_names, load_case
-from helpers.study.execute import notebook_path
-from helpers.study.pipeline import STEPS
+from helpers.runs.execute import notebook_path
+from helpers.steps.pipeline import STEPS
 from tests.support.scripted_server import KEY, server  # noqa: F401
 
 ROOT = Path(__file__).resolve().parents[1]

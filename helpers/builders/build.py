@@ -1,6 +1,5 @@
 """The stages of a build that need a model or the network. notebooks/build_questions.ipynb runs them in turn."""
 
-from dataclasses import asdict
 from typing import Any
 
 import pandas as pd
@@ -11,9 +10,10 @@ from helpers.builders.passages import read_passages
 from helpers.builders.realtime import find_weeks, weekly_candidates
 from helpers.builders.settings import BuildSettings
 from helpers.builders.writing import writing_requests, written_candidates
-from helpers.core.errors import InputError
-from helpers.engine import describe_estimate
-from helpers.models import EMBEDDED_MODEL, Model, Reply, Request, load_model
+from helpers.core.advice import say
+from helpers.models import EMBEDDED_MODEL, Model, Reply, Request
+from helpers.runs.launch import describe_price
+from helpers.runs.run import Run
 
 
 class Build:
@@ -21,8 +21,7 @@ class Build:
 
     def __init__(self, settings: BuildSettings) -> None:
         self.settings = settings
-        self._models: dict[str, Model] = {}
-        self._engine = settings.open_engine(settings.outputs)
+        self.run = Run(settings, settings.folder)
         self.writer = self._model(settings.model) if settings.kind == "uqa" else None
         self.checker = self._model(settings.checker or settings.model) if settings.check else None
 
@@ -31,15 +30,13 @@ class Build:
         settings = self.settings
         if settings.kind == "rqa":
             return find_weeks(settings.start, settings.end)
-        documents = [settings.documents] if isinstance(settings.documents, str) else settings.documents
-        return read_passages(documents, settings.passages)
+        return read_passages(settings.documents, settings.passages)
 
     def draft(self, sources: pd.DataFrame) -> pd.DataFrame:
+        self.run.check()  # The checker too, before the writer is paid.
         if self.settings.dry_run:
-            print(self._estimate(sources))
+            say(describe_price(BuildJob(self)))
             return candidate_table([])
-        for model in self._models.values():  # The checker too, before the writer is paid.
-            self._engine.check(model)
         if not self.writer:
             return weekly_candidates(sources)
         replies = self._ask(self.writer, writing_requests(sources, self.settings.per_passage), "Writing")
@@ -53,35 +50,34 @@ class Build:
 
     def record(self, sources: pd.DataFrame) -> dict[str, Any]:
         """The settings, sources and models behind the questions."""
-        usage = self._engine.usage()
-        return {
-            "settings": asdict(self.settings),
-            "sources": dict(zip(sources.source, sources.sha256, strict=True)),
-            "models": {
-                spec: {
-                    "answers_by": model.answers_by,
-                    "identity": self._engine.identity(model),
-                    "usage": usage.get(spec),
-                }
-                for spec, model in self._models.items()
-            },
-        }
+        return self.run.record() | {"sources": dict(zip(sources.source, sources.sha256, strict=True))}
 
     def _model(self, spec: str | None) -> Model:
-        spec = str(spec or EMBEDDED_MODEL)
-        if spec not in self._models:
-            self._models[spec] = load_model(spec, self.settings.options)
-        if self._models[spec].answers_by == "rule":
-            raise InputError(f"{spec} is a rule that picks an option. It can neither write nor check a question.")
-        return self._models[spec]
+        spec = spec or EMBEDDED_MODEL
+        known = next((model for model in self.run.models if model.spec == spec), None)
+        return known or self.run.load(spec).as_writer("write or check a question")
 
     def _ask(self, model: Model, requests: list[Request], label: str) -> list[Reply]:
-        replies = self._engine.ask(model, requests, label=label) if requests else []
-        self._engine.require_complete(replies)
+        with self.run.asking() as engine:
+            replies = engine.ask(model, requests, label=label) if requests else []
+        engine.require_complete(replies)
         return replies
 
-    def _estimate(self, sources: pd.DataFrame) -> str:
-        per_passage = self.settings.per_passage
+
+class BuildJob:
+    """A build as `launch` takes it."""
+
+    def __init__(self, build: Build) -> None:
+        self.build, self.run, self.writer, self.checker = build, build.run, build.writer, build.checker
+
+    def check(self) -> None:
+        self.run.check()
+
+    def execute(self) -> None:
+        self.run.execute("build_questions", saved_in="")
+
+    def price(self) -> str:
+        sources, per_passage = self.build.read_sources(), self.build.settings.per_passage
         work = [(self.writer, request) for request in writing_requests(sources, per_passage)] if self.writer else []
         if self.checker:
             candidates = _stand_ins(sources, per_passage) if self.writer else weekly_candidates(sources)
@@ -89,7 +85,7 @@ class Build:
         if not work:
             return "This build asks no model."
         note = "\nThe checks are counted as if every question were usable." if self.writer and self.checker else ""
-        return describe_estimate(self._engine.estimate(work)) + note
+        return self.run.estimate(work) + note
 
 
 def _stand_ins(passages: pd.DataFrame, per_passage: int) -> pd.DataFrame:

@@ -10,12 +10,13 @@ import pandas as pd
 from helpers.builders.build import Build
 from helpers.builders.candidates import count_outcomes, kept
 from helpers.builders.quality import longest_option
+from helpers.core.advice import advice, say
 from helpers.core.errors import InputError
 from helpers.core.files import write_json
 from helpers.core.formats import FORMAT_VERSION
-from helpers.core.previous import replacing
 from helpers.core.tables import write_table
 from helpers.core.workbench import shown_path
+from helpers.runs.previous import replacing
 
 _QUESTIONS, _CANDIDATES, _RECORD = "questions.csv", "candidates.csv", "build.json"
 # Under this, Landis and Koch call agreement fair at best.
@@ -42,8 +43,10 @@ def save_build(build: Build, sources: pd.DataFrame, candidates: pd.DataFrame, ag
             f"No question was kept. {shown_path(folder / _CANDIDATES)} says why; a stronger model may help."
         )
     path = shown_path(folder / _QUESTIONS)
-    print("\n".join([*_describe_agreement(agreement), _describe_longest(longest)]))
-    print(f"Wrote {path}. To study it: {shlex.join(['unmask', 'run', folder.name, '--data', path])}")
+    say("\n".join([*_describe_agreement(agreement), _describe_longest(longest)]))
+    command = shlex.join(["unmask", "run", folder.name, "--data", path])
+    how = advice(command=command, notebook=f"set case = {folder.name!r} and data = {path!r} in 01_tokenize.ipynb")
+    print(f"Wrote {path}. To study it: {how}")
 
 
 def _write(folder: Path, candidates: pd.DataFrame, record: dict[str, Any]) -> None:

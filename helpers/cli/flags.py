@@ -1,73 +1,43 @@
-"""The flags that several commands share."""
+"""A command's flags, made from the fields of its settings."""
 
 import argparse
-from typing import Any
+from collections.abc import Collection
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
 
-from helpers.core.errors import InputError
+if TYPE_CHECKING:
+    from helpers.runs.settings import RequestSettings
+
+
+def add_flags(
+    parser: argparse.ArgumentParser, kind: type["RequestSettings"], without: Collection[str] = (), **helps: str
+) -> None:
+    """One argument for each `setting`. `helps` reword some for this command."""
+    groups: dict[str | None, Any] = {None: parser}
+    for field in sorted(fields(kind), key=lambda field: field.metadata.get("flag", {}).get("group") == "requests"):
+        if field.name in without or not (flag := field.metadata.get("flag")):
+            continue
+        if (title := flag.get("group")) not in groups:
+            groups[title] = parser.add_argument_group(title)
+        details = {"help": helps.get(field.name, flag["help"]) + "; repeat for several" * flag.get("repeat", False)}
+        if isinstance(field.default, bool):
+            details["action"] = argparse.BooleanOptionalAction
+        else:
+            details |= {"metavar": flag["metavar"], "action": "append" if flag.get("repeat") else "store"}
+        if "positional" in flag:  # its value is argparse's nargs
+            parser.add_argument(field.name, nargs=flag["positional"], **details)
+        else:
+            groups[title].add_argument(
+                *flag["flags"] or [f"--{field.name.replace('_', '-')}"], dest=field.name, **details
+            )
+
+
+def given(args: argparse.Namespace, kind: type["RequestSettings"]) -> dict[str, Any]:
+    """The settings that the user typed. They are texts still, and the settings convert them."""
+    return {name: value for name in kind.defaults() if (value := getattr(args, name, None)) is not None}
 
 
 def add_outputs_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--outputs", default="outputs", metavar="DIR", help="results and reply store (default: outputs)"
     )
-
-
-def add_grid_flags(parser: argparse.ArgumentParser, questions: int, rates: str, modes: str) -> argparse._ArgumentGroup:
-    """The arguments are for the help: the quick preset's questions and rates, and the other modes."""
-    grid = parser.add_argument_group("what is masked")
-    grid.add_argument("--preset", metavar="quick|paper", help="quick (default), or the masking study's published grid")
-    grid.add_argument("--questions", metavar="N|all", help=f"the first N questions (quick: {questions})")
-    grid.add_argument("--rates", metavar="0,50,100", help=f"per cent of lemmas to mask (quick: {rates})")
-    grid.add_argument("--modes", metavar="LIST", help=f"regular (default), {modes}")
-    grid.add_argument("--trials", metavar="N", help="draws of the masks (quick: 1)")
-    grid.add_argument("--seed", metavar="N", help="moves masks and codes, not the order of questions (default: 12345)")
-    return grid
-
-
-def add_column_flags(parser: argparse._ActionsContainer) -> None:
-    parser.add_argument(
-        "--column", action="append", default=[], metavar="OURS=THEIRS", help="name a column, as in context=article"
-    )
-    parser.add_argument("--answer-format", metavar="FORMAT", help="letter, text, zero-based or one-based")
-
-
-def column_parameters(args: argparse.Namespace) -> dict[str, Any]:
-    """How to read a question file, as notebook parameters."""
-    if strange := [flag for flag in args.column if "=" not in flag]:
-        raise InputError(f"--column takes OURS=THEIRS, such as context=article; not {strange[0]!r}.")
-    return {"columns": dict(flag.split("=", 1) for flag in args.column), "answer_format": args.answer_format}
-
-
-def add_request_flags(parser: argparse.ArgumentParser) -> None:
-    add_outputs_flag(parser)
-    group = parser.add_argument_group("requests")
-    group.add_argument(
-        "--model-option",
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help="max_tokens, top_p, num_ctx, think and the like; repeat for several",
-    )
-    group.add_argument(
-        "--temperature", type=_temperature, metavar="T", help="a number, or 'default' for the service's (default: 0)"
-    )
-    group.add_argument("--concurrency", type=int, metavar="N", help="the most requests in flight for one model")
-    group.add_argument("--dry-run", action="store_true", help="print requests, tokens and dollars, and ask no model")
-    group.add_argument("--max-cost", type=float, metavar="USD", help="stop before the run costs more")
-    group.add_argument("--batch", action="store_true", help="use OpenAI's or Anthropic's batch API, at half price")
-    group.add_argument("--scheduler", metavar="ADDRESS", help="send the work to this Dask scheduler")
-
-
-def request_parameters(args: argparse.Namespace) -> dict[str, Any]:
-    """The request flags, as notebook parameters."""
-    from helpers.models.options import parse_option_flags
-
-    names = ("outputs", "temperature", "concurrency", "dry_run", "max_cost", "batch", "scheduler")
-    return {"model_options": parse_option_flags(args.model_option), **{name: getattr(args, name) for name in names}}
-
-
-def _temperature(text: str) -> float | str:
-    try:
-        return text if text == "default" else float(text)
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"expected a number or 'default', not {text!r}") from None

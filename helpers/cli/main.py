@@ -4,6 +4,7 @@ import argparse
 import importlib
 import io
 import pkgutil
+import re
 import shlex
 import sys
 from collections.abc import Sequence
@@ -12,24 +13,22 @@ from importlib import metadata
 from typing import NoReturn
 
 from helpers.cli import commands
+from helpers.core.advice import BY_COMMAND
 from helpers.core.errors import IncompleteError, InputError, Interrupted, UnmaskError
-from helpers.core.startup import tune_interpreter
+from helpers.core.startup import environment, tune_interpreter
 
 
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **settings: object) -> None:
         # An abbreviation that works today would break when a flag is added.
         super().__init__(**{"allow_abbrev": False, **settings})  # type: ignore[arg-type]
+        self.set_defaults(command_parser=self)  # the innermost one wins
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
 
     def flags(self) -> list[str]:
-        nested = [action.choices for action in self._actions if isinstance(action.choices, dict)]
-        return [
-            *self._option_string_actions,
-            *(flag for parsers in nested for p in parsers.values() for flag in p.flags()),
-        ]
+        return list(dict.fromkeys(re.findall(r"(?<![\w-])--[\w-]+", self.format_help())))
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -40,7 +39,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         try:
             args = _parse(words)
-            args.run(args)
+            with environment(BY_COMMAND, "1"):
+                args.run(args)
         except KeyboardInterrupt:
             raise Interrupted from None
     except UnmaskError as error:
@@ -56,14 +56,15 @@ def _parse(words: list[str]) -> argparse.Namespace:
         prog="unmask", description="How much of a model's score survives when familiar words become codes?"
     )
     parser.add_argument("--version", action="version", version=f"unmask {metadata.version('unmask')}")
-    parser.set_defaults(run=lambda _: parser.print_help(), command_parser=parser)
+    parser.set_defaults(run=lambda _: parser.print_help())
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
     for module in pkgutil.iter_modules(commands.__path__):
         command = importlib.import_module(f"{commands.__name__}.{module.name}")
         name = module.name.rstrip("_").replace("_", "-")  # `import` is a keyword, so its file is import_.py.
         subparser = subparsers.add_parser(name, help=command.HELP, description=command.HELP)
-        command.add_arguments(subparser)
-        subparser.set_defaults(run=command.run, command_parser=subparser)
+        if name in words[:1]:  # Its settings take a while to import.
+            command.add_arguments(subparser)
+        subparser.set_defaults(run=command.run)
     args, strange = parser.parse_known_args(words)
     if strange:
         name = strange[0].partition("=")[0]

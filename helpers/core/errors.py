@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib import metadata
 
+from helpers.core.advice import reworded
+
 
 class UnmaskError(Exception):
     exit_status = 1
@@ -12,7 +14,7 @@ class UnmaskError(Exception):
     def _render_traceback_(self) -> list[str]:
         """IPython shows this in place of a traceback, which would only bury the message. The runner reads it back."""
         kind = next(kind for kind in type(self).__mro__ if kind.__module__ == __name__)
-        return [f"{kind.__name__}: {self}"]
+        return [f"{kind.__name__}: {reworded(str(self))}"]
 
 
 class InputError(UnmaskError):
@@ -44,14 +46,6 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     nearest = get_close_matches(str(name), names, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(names)}.")
-
-
-def require(kind: type[bool] | type[dict], **settings: object) -> None:
-    """papermill passes `false` or `{...}` as a text, and any text would count as true."""
-    expected = "True or False" if kind is bool else 'a mapping such as {"key": "value"}'
-    for name, value in settings.items():
-        if not isinstance(value, kind):
-            raise InputError(f"{name} should be {expected}, not {value!r}.")
 
 
 def missing_extra(purpose: str, extra: str) -> InputError:

@@ -6,10 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from helpers.core.errors import InputError
-from helpers.core.tables import Columns, read_header, read_table, write_table
-
-# Covers run.json and the step CSVs beside it. Raise it only together with a tested migration.
-FORMAT_VERSION = 1
+from helpers.core.record import FORMAT_VERSION as FORMAT_VERSION
+from helpers.core.record import read_record
+from helpers.core.tables import Columns, Kind, read_header, read_table, write_table
 
 # How each outcome is counted. Only `failed` is asked again by the next run.
 INVALID = ("unparsed", "refused", "truncated")
@@ -26,7 +25,7 @@ class TableFormat:
 
     def read(self, folder: Path, only: list[str] | None = None) -> pd.DataFrame:
         path = folder / self.file
-        table = read_table(path, {**self.required, **self.optional}, only=only)
+        table = read_table(path, self.columns(folder), only=only)
         if missing := [name for name in self.required if name not in read_header(path)]:
             raise InputError(f"{path} lacks the column{'s' * (len(missing) > 1)} {', '.join(missing)}.")
         return table
@@ -34,8 +33,24 @@ class TableFormat:
     def write(self, table: pd.DataFrame, folder: Path) -> Path:
         if missing := [name for name in self.required if name not in table]:
             raise InputError(f"The table for {self.file} lacks the columns {', '.join(missing)}.")
-        write_table(table, folder / self.file, {**self.required, **self.optional})
+        write_table(table, folder / self.file, {**self.added(table), **self.required, **self.optional})
         return folder / self.file
+
+    def columns(self, folder: Path) -> Columns:
+        """Ours, and those that a researcher has added to this folder's table."""
+        return {**read_record(folder).get("added_columns", {}).get(self.file, {}), **self.required, **self.optional}
+
+    def added(self, table: pd.DataFrame) -> Columns:
+        """The kinds of a researcher's own columns. run.json keeps them, so that numbers are read back as numbers."""
+        own = [name for name in table if name not in self.required and name not in self.optional]
+        return {str(name): _KINDS.get(pd.api.types.infer_dtype(table[name]), _other_kind(table[name])) for name in own}
+
+
+_KINDS: dict[str, Kind] = {"integer": "integer", "floating": "number", "boolean": "boolean"}
+
+
+def _other_kind(values: pd.Series) -> Kind:
+    return "json" if len(values) and all(isinstance(value, list | dict) for value in values) else "text"
 
 
 _TEXTS: Columns = {"context": "text", "question": "text", "options": "json"}
@@ -69,6 +84,7 @@ TABLES = {
     "masked": TableFormat(
         "step4_masked.csv",
         {"question_id": "text", **_GRID, **_TEXTS, "gold": "integer", "masked_codes": "json", "hidden_share": "number"},
+        {"code_table": "text"},
     ),
     "answers": TableFormat(
         "step5_answers.csv",

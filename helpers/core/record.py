@@ -6,8 +6,9 @@ from typing import Any
 
 from helpers.core.errors import InputError
 from helpers.core.files import write_json
-from helpers.core.formats import FORMAT_VERSION
 
+# Covers run.json and the step CSVs beside it. Raise it only together with a tested migration.
+FORMAT_VERSION = 1
 RECORD_FILE = "run.json"
 
 

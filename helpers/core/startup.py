@@ -1,8 +1,11 @@
 """Settings for the processes that Unmask owns: the command and its kernels. A plain import changes none."""
 
 import gc
+import os
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 def tune_interpreter() -> None:
@@ -13,3 +16,14 @@ def tune_interpreter() -> None:
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     # Without the lab extra, tqdm tells each kernel to install widgets that our text bars don't use.
     warnings.filterwarnings("ignore", "IProgress not found")
+
+
+@contextmanager
+def environment(name: str, value: str) -> Iterator[None]:
+    """Sets a variable for a while: that is how a command tells its kernels what it holds."""
+    before, os.environ[name] = os.environ.get(name), value
+    try:
+        yield
+    finally:
+        os.environ.pop(name, None)
+        os.environ.update({} if before is None else {name: before})

@@ -3,23 +3,43 @@
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, field, replace
 from decimal import Decimal, InvalidOperation
-from typing import Any, Literal, get_args, get_origin
+from pathlib import Path
+from typing import Annotated, Any, Final, Literal
+
+from pydantic import AfterValidator
+from pydantic.dataclasses import dataclass
 
 from helpers.core.errors import InputError, unknown
+from helpers.core.validation import Checked
 from helpers.core.workbench import resources, user_path
 
-FIELDS = ("context", "question", "options")
+FIELDS: Final = ("context", "question", "options")
 SAMPLE_SUFFIX = "-sample"
 OWN_DATA_CASE = "_own-data"
 OWN_PROBLEM_CASE = "mskcal-generated"
 
 
+def _pattern(text: str) -> str:
+    try:
+        return re.compile(text).pattern
+    except re.error as error:
+        raise InputError(f"{text!r} is no regular expression: {error}.") from None
+
+
+_Fields = tuple[Literal["context", "question", "options"], ...]
+_Patterns = tuple[Annotated[str, AfterValidator(_pattern)], ...]
+_Tag = Literal[
+    "PROPN", "NOUN", "VERB", "ADJ", "ADV", "NUM", "PRON", "DET", "ADP", "AUX", "CCONJ", "SCONJ", "PART", "INTJ", "X"
+]
+
+
 @dataclass(frozen=True)
-class Source:
+class Source(Checked):
     """Where a case's questions are. Give `pinned` or `file`."""
 
+    field_kind = "[data] key"
     pinned: str = ""  # <owner>/<repo>/<path>, listed in data/pinned.toml
     file: str = ""  # relative to the workbench, or shipped
     sample: str = ""  # the bundled stand-in for use without a network
@@ -34,22 +54,30 @@ class Source:
 
 
 @dataclass(frozen=True)
-class MaskRule:
-    fields: tuple[str, ...] = FIELDS
+class MaskRule(Checked):
+    field_kind = "[mask] key"
+    fields: _Fields = FIELDS
     protect_entities: tuple[str, ...] = ()
-    protect_patterns: tuple[str, ...] = ()  # a unit in which one is found keeps its lemma visible everywhere
-    visible_passages: tuple[str, ...] = ()  # patterns over a whole field; units that touch a match stay visible there
+    protect_patterns: _Patterns = ()  # a unit in which one is found keeps its lemma visible everywhere
+    visible_passages: _Patterns = ()  # patterns over a whole field; units that touch a match stay visible there
+    parts_of_speech: tuple[_Tag, ...] = ("PROPN", "NOUN", "VERB", "ADJ", "ADV")  # spaCy's tags for maskable words
+    entities: bool = True  # whether a named entity is maskable whatever its tag
 
 
 @dataclass(frozen=True)
-class NumberRule:
+class NumberRule(Checked):
+    field_kind = "[numbers] key"
     factor: str = "off"
-    fields: tuple[str, ...] = FIELDS
+    fields: _Fields = FIELDS
     convert: Literal["quantities", "all"] = "quantities"  # "quantities" keeps years, dates, times and names
 
+    def __post_init__(self) -> None:
+        number_factor(self.factor)
+
 
 @dataclass(frozen=True)
-class Case:
+class Case(Checked):
+    field_kind = "key"
     name: str
     title: str = ""
     task: Literal["choice", "calculation", "free-text"] = "choice"
@@ -71,15 +99,19 @@ def case_names() -> list[str]:
     return [name for name in resources("data/cases", "*.toml") if name != OWN_DATA_CASE]
 
 
-def load_case(name: str, data: str | None = None) -> Case:
-    """The case called `name`, on the user's `data` if given; a new name then starts a study of their own."""
+def case_file(name: str, data: str | None = None) -> Path:
     if not re.fullmatch(r"\w[\w.+-]*", name) or name.endswith(".sqlite"):
         raise InputError(f"{name!r} can't name a case: use letters, digits, '-', '_' and '.'.")
     files = resources("data/cases", "*.toml")
-    base = name if name in files else name.removesuffix(SAMPLE_SUFFIX)
-    if base not in files and not data:
+    path = files.get(name) or files.get(name.removesuffix(SAMPLE_SUFFIX))
+    if not path and not data:
         raise InputError(f"{unknown('case', name, case_names())} For your own questions, add --data FILE.")
-    path = files.get(base) or files[_case_for(str(data))]
+    return path or files[_case_for(str(data))]
+
+
+def load_case(name: str, data: str | None = None) -> Case:
+    """The case called `name`, on the user's `data` if given; a new name then starts a study of their own."""
+    path = case_file(name, data)
     try:
         case = case_from_dict({**tomllib.loads(path.read_text(encoding="utf-8-sig")), "name": name})
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, InputError) as error:
@@ -87,34 +119,22 @@ def load_case(name: str, data: str | None = None) -> Case:
     if data:
         source = Source(file=data, context=case.data.context)
         return replace(case, title=name, data=source, published="", is_sample=False)
-    if base == name:
+    if path.stem == name:
         return case
     if not case.data.sample:
-        raise InputError(f"The case {base!r} has no bundled sample.")
+        raise InputError(f"The case {path.stem!r} has no bundled sample.")
     source = Source(file=case.data.sample, context=case.data.context)
     return replace(case, title=f"Stand-in for {case.title}", data=source, published="", is_sample=True)
 
 
 def _case_for(data: str) -> str:
-    from helpers.datasets.problems.text_files import is_problem
+    from helpers.datasets.problems.text_files import is_problem  # It brings pandas, which --help can do without.
 
     return OWN_PROBLEM_CASE if is_problem(user_path(data)) else OWN_DATA_CASE
 
 
 def case_from_dict(values: Mapping[str, Any]) -> Case:
-    sections = {"data": Source, "mask": MaskRule, "numbers": NumberRule}
-    built = {name: _build(kind, values.get(name, {}), f"[{name}] key") for name, kind in sections.items()}
-    case: Case = _build(Case, {**values, **built}, "key")
-    for name in (*case.mask.fields, *case.numbers.fields):
-        if name not in FIELDS:
-            raise unknown("field", name, FIELDS)
-    for pattern in (*case.mask.protect_patterns, *case.mask.visible_passages):
-        try:
-            re.compile(pattern)
-        except re.error as error:
-            raise InputError(f"{pattern!r} is no regular expression: {error}.") from None
-    number_factor(case.numbers.factor)
-    return case
+    return Case(**values)
 
 
 def number_factor(factor: object) -> Decimal | None:
@@ -128,28 +148,3 @@ def number_factor(factor: object) -> Decimal | None:
     if not exact.is_finite() or exact <= 0:
         raise InputError(f"The number conversion is a positive factor such as 1.32, or 'off'; not {factor!r}.")
     return exact
-
-
-def _build(kind: Any, values: object, what: str) -> Any:
-    if not isinstance(values, Mapping):
-        raise InputError(f"Expected a table, not {values!r}.")
-    types = {entry.name: entry.type for entry in fields(kind)}
-    for name in values:
-        if name not in types:
-            raise unknown(what, name, types)
-    return kind(**{name: _checked(name, value, types[name]) for name, value in values.items()})
-
-
-def _checked(name: str, value: Any, expected: Any) -> Any:
-    container = get_origin(expected) or expected
-    if container is Literal:
-        if value not in get_args(expected):
-            raise unknown(name, value, get_args(expected))
-        return value
-    if container is tuple and isinstance(value, list):
-        value = tuple(value)
-    if name == "factor":
-        value = str(value)
-    if not isinstance(value, container):
-        raise InputError(f"{name} should be a {'list' if container is tuple else container.__name__}, not {value!r}.")
-    return value

@@ -1,11 +1,13 @@
 """The questions of a case, from pinned public data, a bundled sample or the user's own file."""
 
+import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
+from helpers.core.advice import say
 from helpers.core.errors import InputError, unknown
 from helpers.core.files import file_sha256
 from helpers.core.workbench import resource, user_path
@@ -13,11 +15,15 @@ from helpers.datasets.answer_keys import ANSWER_FORMATS
 from helpers.datasets.cases import Case, Source
 from helpers.datasets.columns import expected_names, find_layout
 from helpers.datasets.downloads import fetch
-from helpers.datasets.kqa import study_table
-from helpers.datasets.problems.load import load_problems
 from helpers.datasets.question_rows import question_table
 from helpers.datasets.records import Record, column_key, read_records
 
+# Each task reads its own questions: from a case, its file and a least number, to a table and the files' hashes.
+_READERS = {
+    "choice": "helpers.datasets.questions:load_choices",
+    "calculation": "helpers.datasets.calculations:load_problems",
+    "free-text": "helpers.judges.kqa.gold:load_study",
+}
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -29,14 +35,7 @@ class QuestionSet:
 
 def load_questions(case: Case, at_least: int = 0) -> QuestionSet:
     """All the case's questions. A run on N questions takes the first N; a generator makes `at_least` so many."""
-    if case.task == "choice":
-        return _choice_questions(case.data)
-    if case.task == "calculation":
-        return QuestionSet(*load_problems(case, source_file(case.data), at_least))
-    if case.task == "free-text":
-        path = source_file(case.data)
-        return QuestionSet(study_table(path), {case.data.pinned or case.data.file: file_sha256(path)})
-    raise InputError(f"The case {case.name!r} has the task {case.task!r}, for which there is no reader.")
+    return QuestionSet(*pkgutil.resolve_name(_READERS[case.task])(case, source_file(case.data), at_least))
 
 
 def read_questions(
@@ -56,12 +55,12 @@ def source_file(source: Source) -> Path:
     return shipped if source.file.startswith("data/") and shipped.exists() else user_path(source.file)
 
 
-def _choice_questions(source: Source) -> QuestionSet:
-    path = source_file(source)
+def load_choices(case: Case, path: Path, at_least: int) -> tuple[pd.DataFrame, dict[str, str]]:
+    source = case.data
     table = _read(path, source.columns, source.answer_format, source.context, source.keep_if)
     if source.order_seed:
         table = table.sample(frac=1, random_state=source.order_seed, ignore_index=True)
-    return QuestionSet(table, {source.pinned or source.file: file_sha256(path)})
+    return table, {source.pinned or source.file: file_sha256(path)}
 
 
 def _read(path: Path, columns: dict[str, str], answer_format: str, context: str, keep_if: str = "") -> pd.DataFrame:
@@ -70,7 +69,7 @@ def _read(path: Path, columns: dict[str, str], answer_format: str, context: str,
     records = read_records(path, expected_names(columns))
     layout = find_layout(records, columns, context)
     if context == "auto" and not layout.context and (unused := layout.unused(records)):
-        print(
+        say(
             f"{path.name} has no context column, so its questions are asked without one. "
             f"To show one of its other columns ({', '.join(unused)[:200]}), add --column context=NAME."
         )

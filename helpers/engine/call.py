@@ -48,7 +48,7 @@ class Call:
         self.ledger = ledger
         self.store: Store
         self.replies: list[Reply | None] = []
-        self.settled = 0
+        self.settled = 0  # rows that have a reply
         self.halted = halted  # why nothing more is sent
         self.error: BaseException | None = None
         self.pending: dict[bytes, tuple[Route, Job]] = {}
@@ -146,7 +146,7 @@ class Call:
     def _fill(self, places: list[int], reply: Reply) -> None:
         for place in places:
             self.replies[place] = reply
-        self.settled += len(places)
+        self.settled += len(places) * (reply.status != "failed")
 
     def _on_done(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)

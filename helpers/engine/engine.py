@@ -29,7 +29,7 @@ NOT_SENT = "not sent: the service refused it"
 class Engine:
     """Asks models, and pays for each distinct request once. Its calls block, in a terminal as in a notebook.
 
-    An engine that has been interrupted or has reached its cap stays stopped. A new one on the same store carries on.
+    An engine that has been interrupted or has reached its cap stays stopped, until `resume`.
     """
 
     def __init__(
@@ -59,6 +59,12 @@ class Engine:
         """Why it stopped early, or "" if it has not."""
         outages = (route.is_down for route in self._routes.known.values() if route.is_down)
         return self._halted or self._ledger.cap_reached or next(outages, "")
+
+    def resume(self) -> None:
+        """Ask again after a stop. What was spent still counts against the cap."""
+        self._halted = self._ledger.cap_reached = ""
+        for route in self._routes.known.values():
+            route.is_down = ""
 
     def check(self, model: Model) -> None:
         """Raise an `InputError` if `model` can't be asked where, and on the terms on which, this engine would."""
@@ -90,7 +96,7 @@ class Engine:
                 async with self._executor as executor:
                     await Feeder(call, self._routes, executor).run(work)
 
-        with progress(label=label, unit="requests", total=total) as bar:
+        with progress(label=label, unit="requests", total=total) as bar, self._ledger.shared():
 
             def show() -> None:
                 if self._ledger.spent:

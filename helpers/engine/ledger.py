@@ -1,15 +1,32 @@
 """The count of requests, tokens and dollars, and the cap on the last."""
 
 import json
+import os
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+from helpers.core.startup import environment
 from helpers.engine.store import Bought
 from helpers.models import Model, Reply, Request
 from helpers.models.prices import Price
 
 _FRAMING_TOKENS = 16  # a generous allowance for the chat template round each message
+_TOTALS = "UNMASK_SPENDING"  # names the file in which a command and its kernels keep their totals
+
+
+@contextmanager
+def one_cap() -> Iterator[None]:
+    """Within this block, every engine of this process and of its kernels counts what the others have spent."""
+    with TemporaryDirectory(prefix="unmask-") as scratch:
+        totals = Path(scratch) / "spending.json"
+        totals.write_text("[0, 0]")
+        with environment(_TOTALS, os.environ.get(_TOTALS) or str(totals)):
+            yield
 
 
 @dataclass
@@ -49,6 +66,17 @@ class Ledger:
         self._doubtful = 0.0  # what may have been billed for a timeout, or for a reply without token counts
         self._held = 0.0
         self._counted: set[bytes] = set()
+
+    @contextmanager
+    def shared(self) -> Iterator[None]:
+        """Start from the command's totals, and leave them for its next stage."""
+        if totals := os.environ.get(_TOTALS):
+            self.spent, self._doubtful = json.loads(Path(totals).read_text())
+        try:
+            yield
+        finally:
+            if totals:
+                Path(totals).write_text(json.dumps([self.spent, self._doubtful + self._held]))
 
     def worst_cost(self, model: Model, price: Price | None, request: Request) -> float:
         if self.cap is None or price is None or price.is_free:

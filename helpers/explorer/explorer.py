@@ -7,20 +7,20 @@ from typing import Any
 import pandas as pd
 
 from helpers.core.errors import InputError, unknown
-from helpers.core.record import read_record
-from helpers.core.workbench import user_path
 from helpers.datasets.cases import OWN_DATA_CASE
 from helpers.datasets.questions import load_questions
 from helpers.explorer.quiet import no_progress_bars
 from helpers.models import Model, load_model
 from helpers.steps.decode import Decoding
 from helpers.steps.define import define_words
-from helpers.steps.grid import MODES, Grid
+from helpers.steps.grid import Grid
 from helpers.steps.mask import mask
+from helpers.steps.modes import MODES
 from helpers.steps.numbers import convert_numbers
 from helpers.steps.tokenize import tokenize
+from helpers.study.opening import recorded_settings, with_recorded_data
 from helpers.study.sources import load_definer
-from helpers.study.study import Study, with_recorded_data
+from helpers.study.study import Study
 
 RATES = tuple(range(101))
 # These describe the notebook's own case, and don't follow the reader to another.
@@ -94,7 +94,7 @@ class Explorer:
 
     def ask(self, masked: MaskedQuestion, row: pd.DataFrame, spec: str) -> Answer:
         """Put `row`, from `masked.at`, to a model. A reply that a run or the explorer has stored is reused."""
-        engine = self.study.engine()  # A new one each time: an engine that has given a service up stays stopped.
+        engine = self.study.settings.open_engine(self.study.outputs)  # a new one, whose usage is this reply's
         with no_progress_bars():
             model = self._models.get(spec) or load_model(spec, self.study.settings.model_options)
             engine.check(model)
@@ -114,7 +114,7 @@ class Explorer:
 
 
 def _open(case: str, outputs: str | Path, settings: dict[str, Any]) -> Study:
-    recorded = read_record(user_path(outputs) / case).get("settings", {})
+    recorded = recorded_settings(case, outputs)
     return Study(case, outputs, with_recorded_data(case, {"data": None, **settings}, recorded))
 
 

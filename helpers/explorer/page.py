@@ -12,7 +12,7 @@ from helpers.core.errors import UnmaskError
 from helpers.explorer import views
 from helpers.explorer.explorer import Answer, Explorer, MaskedQuestion
 from helpers.explorer.picker import Picker
-from helpers.steps.grid import MODES
+from helpers.steps.modes import MODES
 
 _MOST_TRIALS = 100
 _ROW = {"flex_flow": "row wrap"}
@@ -37,7 +37,7 @@ class Page:
         self.asking: threading.Thread | None = None
         self.picker = Picker(explorer, self._pick)
         self.rate = widgets.IntSlider(50, 0, 100, description="Rate (%)", layout={"flex": "1 1 20em"})
-        self.mode = widgets.Dropdown(description="Mode", options=MODES, layout={"width": "16em"})
+        self.mode = widgets.Dropdown(description="Mode", options=list(MODES), layout={"width": "16em"})
         self.trial = widgets.BoundedIntText(1, min=1, max=_MOST_TRIALS, description="Trial", layout={"width": "12em"})
         self.model = widgets.Text(
             explorer.study.settings.models[0],

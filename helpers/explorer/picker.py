@@ -8,7 +8,7 @@ from helpers.core.errors import InputError
 from helpers.datasets.cases import OWN_DATA_CASE, case_names
 from helpers.explorer.explorer import Explorer, MaskedQuestion
 from helpers.explorer.pasted import pasted_question
-from helpers.report.style import shorten
+from helpers.pages.style import shorten
 
 _WIDE = {"width": "auto"}
 

@@ -91,6 +91,7 @@ class Model:
     batch_size = 1  # requests handed over in one call
     concurrency = 1  # calls in flight, unless the user says otherwise
     code_brackets = "<>"  # what stands round a code in this model's prompts
+    writes = True  # False for a classifier
     reasons = False  # whether it is known to spend output tokens on thinking
 
     def __init__(self, spec: str, options: ModelOptions) -> None:
@@ -100,6 +101,14 @@ class Model:
 
     def check(self) -> None:
         """Raise an `InputError` with the fix in it if this model can't be asked. Sends no completion request."""
+
+    def as_writer(self, purpose: str) -> "Model":
+        """This model, if it can follow a prompt. `purpose` ends the sentence "It can't ..."."""
+        if self.answers_by == "rule" or not self.writes:
+            raise InputError(
+                f"{self.spec} writes no text, so it can't {purpose}. Name a model that writes, as ollama:llama3.2:3b."
+            )
+        return self
 
     def identity(self) -> dict[str, Any]:
         """All that shapes a reply besides the request: endpoint, digest, settings as sent. Never a key."""

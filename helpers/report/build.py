@@ -9,11 +9,11 @@ import pandas as pd
 
 from helpers.core.files import write_text
 from helpers.core.tables import write_table
+from helpers.pages.page import write_page
+from helpers.pages.section import Section
+from helpers.pages.style import save_figure
 from helpers.report import sections as section_modules
-from helpers.report.page import write_page
 from helpers.report.results import Results
-from helpers.report.section import Section
-from helpers.report.style import save_figure
 from helpers.report.tables import terminal_table, terminal_text
 
 
@@ -64,7 +64,13 @@ def build_report(folder: Path) -> Report:
             sections.append(section)
             files += _write_files(section, results)
     report = Report(results, sections, [*files, results.folder / "report.html"])
-    write_page(report.page, "report.html", title=results.marked(results.title), report=report, results=results)
+    write_page(
+        report.page,
+        Path(__file__).parent / "templates/report.html",
+        title=results.marked(results.title),
+        report=report,
+        results=results,
+    )
     return report
 
 

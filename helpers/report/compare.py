@@ -12,11 +12,11 @@ from helpers.analysis.intervals import Estimate, independent_difference
 from helpers.analysis.warnings import at_chance
 from helpers.core.errors import InputError
 from helpers.core.tables import write_table
+from helpers.pages.page import with_interval, write_page
+from helpers.pages.style import Curve, Look, looks, save_figure
 from helpers.report import curves
-from helpers.report.page import with_interval, write_page
 from helpers.report.results import Results
 from helpers.report.sections.recall import FALL_ALONE
-from helpers.report.style import Curve, Look, looks, save_figure
 from helpers.report.tables import readable_summary, summary_cells, terminal_text
 
 _CONTRAST = ["case", "against_case", *CURVE, "rate", "change", "against_change", "difference", "se", "low", "high"]
@@ -67,7 +67,7 @@ def compare_cases(folders: list[Path], target: Path) -> Comparison:
     write_table(comparison.contrasts, target / "contrasts.csv")
     save_figure(_figure(cases, title), target / "accuracy")
     values = {"comparison": comparison, "summary": readable_summary(summary), "how_to_read": _HOW_TO_READ}
-    write_page(target / "report.html", "compare.html", title=title, **values)
+    write_page(target / "report.html", Path(__file__).parent / "templates/compare.html", title=title, **values)
     return comparison
 
 

@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from helpers.analysis.published import METHODS_DIFFER, published_accuracy
+from helpers.pages.style import GREY, Curve, Look, draw_curves, panel_height, panels
 from helpers.report.results import Results
-from helpers.report.style import GREY, Curve, Look, draw_curves, panel_height, panels
 
 PUBLISHED_NOTE = f"Faint lines are the published study's. Its method differs from ours: see {METHODS_DIFFER}."
 _ROLE_NOTES = {"control": "Dash-dotted: the strongest of three rules that need no model.", "reference": PUBLISHED_NOTE}

@@ -7,10 +7,13 @@ from typing import Any
 import pandas as pd
 from IPython.display import HTML
 
+from helpers.core.codes import CODE
 from helpers.steps.fields import field_texts
+from helpers.steps.grid import choose_rows
+from helpers.steps.modes import table_of
 
 _MARK = '<mark style="background: #f0e442; color: black; padding: 0 2px" title="{title}">{text}</mark>'
-_CODE = re.compile(r"&lt;(r[0-9]{3,})&gt;")
+_CODE = re.compile(rf"&lt;({CODE})&gt;")
 
 
 def show_units(questions: pd.DataFrame, tokens: pd.DataFrame, question_id: str) -> HTML:
@@ -28,14 +31,14 @@ def show_units(questions: pd.DataFrame, tokens: pd.DataFrame, question_id: str) 
     return HTML(question_html(texts))
 
 
-def show_masking(masked: pd.DataFrame, meanings: pd.DataFrame, question_id: str) -> HTML:
-    """The question at its lowest, middle and highest rate, in its first mode and trial."""
-    rows = masked[masked["question_id"] == question_id]
-    rows = rows[(rows["mode"] == rows["mode"].iloc[0]) & (rows["trial"] == rows["trial"].iloc[0])]
+def show_masking(masked: pd.DataFrame, meanings: pd.DataFrame, question_id: str, mode: str | None = None) -> HTML:
+    """The question at its lowest, middle and highest rate, in its first trial, and by default its first mode."""
+    rows = choose_rows(masked, question_id=question_id, mode=mode, trial=None)
     shown = rows.iloc[sorted({0, len(rows) // 2, len(rows) - 1})]
     return HTML(
         "".join(
-            f"<p><b>Rate {row.rate:g}</b> hides {row.hidden_share:.0%} of the words</p>{masked_html(row, meanings)}"
+            f"<p><b>{escape(row.mode)}, rate {row.rate:g}</b>, hides {row.hidden_share:.0%} of the words</p>"
+            + masked_html(row, meanings)
             for row in shown.itertuples()
         )
     )
@@ -44,7 +47,7 @@ def show_masking(masked: pd.DataFrame, meanings: pd.DataFrame, question_id: str)
 def masked_html(row: Any, meanings: pd.DataFrame) -> str:
     """A row of step 4, with each code marked and its meaning under the pointer."""
     own = meanings[(meanings["question_id"] == row.question_id) & meanings["code"].isin(row.masked_codes)]
-    titles = dict(zip(own["code"], own["meaning"] if row.mode != "strict" else own["category"], strict=True))
+    titles = dict(zip(own["code"], own["meaning"] if table_of(row) == "meanings" else own["category"], strict=True))
 
     def marked(code: re.Match[str]) -> str:
         return _MARK.format(title=escape(titles[code[1]]), text=code[0]) if code[1] in titles else code[0]

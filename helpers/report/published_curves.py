@@ -9,8 +9,8 @@ from helpers.analysis.accuracy import in_mode_order
 from helpers.analysis.published import METHODS_DIFFER, published_accuracy
 from helpers.core.errors import unknown
 from helpers.datasets.cases import load_case
+from helpers.pages.style import looks, render_figure
 from helpers.report.curves import curve_figure, result_curve
-from helpers.report.style import looks, render_figure
 
 # The figures don't say how many options a question has. In each of these cases, all have the same number.
 _OPTIONS = {"rqa": 4, "aqua-case1": 5, "aqua-case2": 5, "aqua-case3": 5}

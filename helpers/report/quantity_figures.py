@@ -5,8 +5,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from helpers.analysis.quantities import NO_VALUE, RIGHT, WHOLE
+from helpers.pages.style import RATE_LABEL, Look, draw_curves, label_rates, panels, shorten
 from helpers.report.curves import result_curve
-from helpers.report.style import RATE_LABEL, Look, draw_curves, label_rates, panels, shorten
 
 VERDICT_WORDS = {
     RIGHT: "right",

@@ -17,7 +17,7 @@ from helpers.core.formats import TABLES
 from helpers.core.record import read_record
 from helpers.core.tables import _from_cells, _read_cells
 from helpers.datasets.cases import SAMPLE_SUFFIX, Case, case_from_dict, case_names, load_case
-from helpers.report.style import looks
+from helpers.pages.style import looks
 
 _ANSWERS = TABLES["answers"]
 _LONG_TEXTS = ("reply", "reason")

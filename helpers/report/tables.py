@@ -9,7 +9,7 @@ import pandas as pd
 
 from helpers.analysis.summary import NOT_REACHED
 from helpers.core.workbench import shown_path
-from helpers.report.page import with_interval
+from helpers.pages.page import with_interval
 from helpers.report.results import Results
 
 _TERMINAL_RATES = 11

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from string import ascii_uppercase
 
+from helpers.core.codes import CODE
 from helpers.core.replies import json_objects, without_thinking
 
 # Where in the reply an answer is stated, and the option that it names: None if it names none, or several.
@@ -153,5 +154,5 @@ def _option_with_text(text: str, options: Sequence[str]) -> int | None:
 
 def _plain(text: str) -> str:
     """Without what a model adds or changes in copying: case, spacing, quotes, a full stop, a code's brackets."""
-    text = re.sub(r"[<\[](r[0-9]{3,})[>\]]", r"\1", text)
+    text = re.sub(rf"[<\[]({CODE})[>\]]", r"\1", text)
     return " ".join(text.casefold().split()).lstrip("\"'“‘").rstrip("\"'”’.")

@@ -8,14 +8,17 @@ from typing import Any
 import pandas as pd
 from more_itertools import chunked
 
+from helpers.core.formats import TABLES
 from helpers.engine import Engine
 from helpers.models import Model, Reply, Request
 from helpers.steps.fields import field_texts
+from helpers.steps.grid import choose_rows
 from helpers.steps.prompts import PromptWriter
 from helpers.steps.tasks import load_task
 
 _ROWS_AT_ONCE = 20_000
 _REQUESTS_AT_ONCE = 260_000  # three models on the published grid
+_MASK_KEY = ["question_id", "mode", "rate", "trial"]
 _KEY_COLUMNS = ("question_id", "model", "mode", "rate", "trial", "n_options")
 _LAST_COLUMNS = ("reply", "reason", "cluster", "hidden_share")
 
@@ -28,6 +31,7 @@ class Decoding:
     ) -> None:
         self.masked = masked
         self.models = models
+        self._asked = questions
         self.task = load_task(task)
         self.questions = {question.question_id: question for question in questions.itertuples()}
         texts = chain(
@@ -44,15 +48,27 @@ class Decoding:
     def prompt(self, row: Any, model: Model) -> str:
         return self.writers[model.spec].prompt(row)
 
+    def example(self, question_id: str | None = None, rate: float | None = None, mode: str | None = None) -> str:
+        """One prompt of the first model, under a line that says which. The default rate is a middling one."""
+        rows = choose_rows(self.masked, question_id=question_id, mode=mode, trial=None)
+        row = next(choose_rows(rows, rate=rows["rate"].iloc[len(rows) // 2] if rate is None else rate).itertuples())
+        model = self.models[0]
+        label = f"Question {row.question_id}, {row.mode} mode, rate {row.rate:g}, as {model.spec} gets it:"
+        return f"{label}\n\n{self.prompt(row, model)}"
+
     def requests(self) -> Iterator[tuple[Model, Request]]:
         """In step 4's order, with the models taking turns: a run cut short has every rate and model, on fewer draws."""
         return self._requests(self.masked)
 
     def run(self, engine: Engine) -> pd.DataFrame:
-        """Every request leaves a row, whatever became of it."""
+        """Every request leaves a row, whatever became of it, with the columns that a researcher added before."""
         columns = [*_KEY_COLUMNS, *self.task.COLUMNS, *_LAST_COLUMNS]
         parts = chunked(self._scored(engine), _ROWS_AT_ONCE)
-        return pd.concat([pd.DataFrame(part, columns=columns) for part in parts], ignore_index=True)
+        answers = pd.concat([pd.DataFrame(part, columns=columns) for part in parts], ignore_index=True)
+        for name, table, key in (("masked", self.masked, _MASK_KEY), ("questions", self._asked, ["question_id"])):
+            if added := [column for column in TABLES[name].added(table) if column not in answers]:
+                answers = answers.merge(table[[*key, *added]], how="left", on=key)
+        return answers
 
     def _writer(self, model: Model, meanings: pd.DataFrame, characters: list[str]) -> PromptWriter:
         wording = replace(self.task.wording(model), code_brackets=model.code_brackets)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from helpers.core.codes import CODE, nth_code
 from helpers.core.files import fingerprint
 from helpers.steps.fields import field_texts
 from helpers.steps.leaks import shows_word
@@ -83,8 +84,8 @@ def _deal_codes(meanings: pd.DataFrame, questions: pd.DataFrame, seed: int) -> p
         by_question.setdefault(word.question_id, []).append(word)
     rows = []
     for question_id, words in by_question.items():
-        taken = set(re.findall(r"r[0-9]{3,}", texts[question_id]))  # the user's text may already hold <r001>
-        codes = (code for n in range(1, len(words) + len(taken) + 1) if (code := f"r{n:03}") not in taken)
+        taken = set(re.findall(CODE, texts[question_id]))  # the user's text may already hold <r001>
+        codes = (code for n in range(1, len(words) + len(taken) + 1) if (code := nth_code(n)) not in taken)
         words.sort(key=lambda word: fingerprint("code", seed, word.question_id, word.lemma))
         rows += [(question_id, word.lemma, next(codes), word.pos, word.category, word.meaning) for word in words]
     return pd.DataFrame(rows, columns=["question_id", "lemma", "code", "pos", "category", "meaning"])

@@ -1,12 +1,15 @@
 """The rates, modes and trials at which each question is masked."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-
-import pandas as pd
+from typing import TYPE_CHECKING
 
 from helpers.core.errors import InputError
+from helpers.steps.modes import MODES, Mode
 
-MODES = ("regular", "partial", "strict", "lenient", "closed-book")
+if TYPE_CHECKING:
+    import pandas as pd
+
 DEFAULT_SEED = 12345
 MOST_PROMPTS = 10_000_000
 
@@ -22,14 +25,26 @@ class Grid:
     def prompts(self, questions: int) -> int:
         return questions * len(self.rates) * len(self.modes) * self.trials
 
-    def check(self, questions: pd.DataFrame, models: int = 1) -> None:
+    def check(self, questions: "pd.DataFrame", models: int = 1, modes: Mapping[str, Mode] = MODES) -> None:
         """Refuse a grid that these questions can't fill, or that is too large."""
         if (prompts := self.prompts(len(questions)) * models) > MOST_PROMPTS:
             raise InputError(
                 f"This run has {prompts:,} prompts, and the limit is {MOST_PROMPTS:,}. "
                 "Use fewer questions, rates, modes, trials or models."
             )
-        if "closed-book" in self.modes and not questions["context"].str.strip().any():
-            raise InputError("The mode closed-book leaves out the context, and these questions have none.")
+        without = [name for name in self.modes if name in modes and not modes[name].context]
+        if without and not questions["context"].str.strip().any():
+            raise InputError(f"The mode {without[0]} leaves out the context, and these questions have none.")
         if self.shuffle_options and not questions["options"].map(len).any():
             raise InputError("--shuffle-options reorders options, and these questions have none.")
+
+
+def choose_rows(masked: "pd.DataFrame", **wanted: object) -> "pd.DataFrame":
+    """The rows of step 4 that have these values. None takes a column's first."""
+    for column, value in wanted.items():
+        is_wanted = masked[column] == (masked[column].iloc[0] if value is None else value)
+        if not is_wanted.any():
+            examples = ", ".join(map(str, masked[column].unique()[:21]))
+            raise InputError(f"This study has no {column} {value}. It has, for example: {examples}.")
+        masked = masked[is_wanted]
+    return masked

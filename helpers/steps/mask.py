@@ -1,7 +1,7 @@
 """Step 4: replace a growing share of each question's lemmas by their codes."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -9,22 +9,31 @@ from typing import Any
 import pandas as pd
 from more_itertools import chunked
 
-from helpers.core.errors import InputError
+from helpers.core.errors import InputError, unknown
 from helpers.core.files import fingerprint
 from helpers.core.formats import TABLES
 from helpers.core.progress import progress
 from helpers.steps.fields import field_texts
 from helpers.steps.grid import Grid
+from helpers.steps.modes import MODES, TABLE_COLUMN, Mode, Word, usual_table
 
 _WORD = re.compile(r"\S*\w\S*")
 _ROWS_AT_ONCE = 20_000
 
 
 def mask(
-    numbers: pd.DataFrame, tokens: pd.DataFrame, meanings: pd.DataFrame, questions: pd.DataFrame, grid: Grid
+    numbers: pd.DataFrame,
+    tokens: pd.DataFrame,
+    meanings: pd.DataFrame,
+    questions: pd.DataFrame,
+    grid: Grid,
+    modes: Mapping[str, Mode] = MODES,
 ) -> pd.DataFrame:
     """One row for each prompt of the grid. Trials come one after another, so that any first part is a whole curve."""
-    grid.check(questions)
+    for name in grid.modes:
+        if name not in modes:
+            raise unknown("mode", name, modes)
+    grid.check(questions, modes=modes)
     units, words = _by_question(tokens), _by_question(meanings)
     originals = {question.question_id: question for question in questions.itertuples()}
     maskers = [
@@ -34,12 +43,14 @@ def mask(
     draws = progress(
         product(range(1, grid.trials + 1), maskers), total=grid.trials * len(maskers), label="Masking", unit="draws"
     )
-    rows = (row for trial, masker in draws for row in masker.rows(trial, grid))
+    rows = (row for trial, masker in draws for row in masker.rows(trial, grid, modes))
     # Built in parts: a table holds text far more compactly than a list of rows does.
     columns = list(TABLES["masked"].required)
     masked = pd.concat(
         [pd.DataFrame(part, columns=columns) for part in chunked(rows, _ROWS_AT_ONCE)], ignore_index=True
     )
+    if any(modes[name].table != usual_table(name) for name in grid.modes):
+        masked[TABLE_COLUMN] = masked["mode"].map({name: modes[name].table for name in grid.modes})
     return masked.astype({"gold": "Int64"})
 
 
@@ -57,6 +68,7 @@ class _Slot:
     field: int  # 0 is the context
     piece: int
     words: int
+    unit: Any  # its row of step 1
 
 
 class _Masker:
@@ -65,18 +77,15 @@ class _Masker:
     def __init__(self, converted: Any, original: Any, units: Sequence[Any], words: Sequence[Any]) -> None:
         self.question_id = converted.question_id
         self.gold = None if pd.isna(original.gold) else int(original.gold)
-        self.codes = {word.lemma: word.code for word in words}
-        self.stay_visible = {
-            "partial": {word.lemma for word in words if not word.meaning.strip()},
-            "lenient": {unit.lemma for unit in units if unit.pos == "VERB"},
-        }
+        self.units, self.defined = units, {word.lemma: word for word in words}
+        self.spared: dict[Mode, set[str]] = {}
         self.slots: dict[str, list[_Slot]] = {}
         self.pieces: list[list[str]] = []
         self.word_counts: list[int] = []
         for field, text in field_texts(converted).items():
             changes = [change for change in converted.changes if change["field"] == field]
             self._cut(text, [unit for unit in units if unit.field == field], changes)
-        if uncoded := self.slots.keys() - self.codes.keys():
+        if uncoded := self.slots.keys() - self.defined.keys():
             raise InputError(f"Question {self.question_id}: step 2 gives {min(uncoded)!r} no code. Run step 2 again.")
         self.shared_options: dict[tuple[str, ...], list[str]] = {}
 
@@ -98,31 +107,43 @@ class _Masker:
                         "To change a text, edit it in the data, not in a step's file, and run again with --data."
                     )
                 pieces += [text[position:start], text[start:end]]
-                self.slots.setdefault(unit.lemma, []).append(_Slot(len(self.pieces), len(pieces) - 1, words))
+                self.slots.setdefault(unit.lemma, []).append(_Slot(len(self.pieces), len(pieces) - 1, words, unit))
                 position = end
         self.pieces.append([*pieces, text[position:]])
         self.word_counts.append(total)
 
-    def rows(self, trial: int, grid: Grid) -> Iterator[tuple[Any, ...]]:
+    def rows(self, trial: int, grid: Grid, modes: Mapping[str, Mode]) -> Iterator[tuple[Any, ...]]:
         order = sorted(self.slots, key=lambda lemma: fingerprint("mask", grid.seed, self.question_id, trial, lemma))
         shown = list(range(1, len(self.pieces) - 1))
         if grid.shuffle_options:
             shown.sort(key=lambda option: fingerprint("options", grid.seed, self.question_id, trial, option))
         gold = self.gold and shown.index(self.gold) + 1
         for mode in grid.modes:
-            for rate, texts, codes, share in self._rising(order, mode, grid.rates):
+            for rate, texts, codes, share in self._rising(order, modes[mode], grid.rates):
                 options = tuple(texts[option + 1] for option in shown)
                 shared = self.shared_options.setdefault(options, list(options))
                 yield self.question_id, mode, rate, trial, texts[0], texts[1], shared, gold, codes, share
 
+    def _spared(self, mode: Mode) -> set[str]:
+        if mode.spares and mode not in self.spared:
+            words = (Word(unit.text, unit, self.defined[unit.lemma]) for unit in self.units if unit.lemma in self.slots)
+            self.spared[mode] = {word.lemma for word in words if mode.spares(word)}
+        return self.spared.get(mode, set())
+
+    def _rewritten(self, slot: _Slot, mode: Mode) -> str:
+        word = Word(self.pieces[slot.field][slot.piece], slot.unit, self.defined[slot.unit.lemma])
+        if not isinstance(text := mode.rewrite and mode.rewrite(word), str):
+            raise InputError(f"A mode's rewrite should give a text, but for {word!r} it gave {text!r}.")
+        return text
+
     def _rising(
-        self, order: list[str], mode: str, rates: Sequence[float]
+        self, order: list[str], mode: Mode, rates: Sequence[float]
     ) -> Iterator[tuple[float, list[str], list[str], float]]:
         """Each rate masks the next stretch of one order, on top of what the lower rates masked."""
-        first_field = 1 if mode == "closed-book" else 0
+        first_field = 0 if mode.context else 1
         pieces = [list(field) if index >= first_field else [] for index, field in enumerate(self.pieces)]
         total_words = sum(self.word_counts[first_field:]) or 1
-        stay_visible = self.stay_visible.get(mode, set())
+        stay_visible = self._spared(mode)
         codes: list[str] = []
         drawn = hidden_words = 0
         for rate in sorted(rates):
@@ -130,9 +151,10 @@ class _Masker:
             for lemma in order[drawn:count]:
                 slots = [slot for slot in self.slots[lemma] if slot.field >= first_field]
                 if slots and lemma not in stay_visible:
-                    codes.append(self.codes[lemma])
+                    code = self.defined[lemma].code
+                    codes += [] if mode.rewrite else [code]
                     for slot in slots:
-                        pieces[slot.field][slot.piece] = f"<{codes[-1]}>"
+                        pieces[slot.field][slot.piece] = self._rewritten(slot, mode) if mode.rewrite else f"<{code}>"
                         hidden_words += slot.words
             drawn = count
             yield rate, ["".join(field) for field in pieces], sorted(codes), round(hidden_words / total_words, 4)

@@ -7,10 +7,11 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from helpers.core.codes import IN_TEXT
 from helpers.core.errors import InputError
+from helpers.steps.modes import table_of
 
 _PLACEHOLDER = re.compile(r"\{(context|codes|question|options)\}")
-_CODE = re.compile(r"<(r[0-9]{3,})>")
 _PARTS_OF_SPEECH = {"ADJ": "adjective", "ADV": "adverb", "NUM": "numeral", "PROPN": "proper noun"}
 
 
@@ -44,7 +45,7 @@ class PromptWriter:
 
     def prompt(self, row: Any) -> str:
         labels = self.wording.option_labels(len(row.options))
-        is_strict = row.mode == "strict"
+        is_strict = table_of(row) == "tags"
         values = {
             "context": row.context.strip(),
             "codes": "\n".join([self._lines[row.question_id, code][is_strict] for code in row.masked_codes]),
@@ -58,7 +59,7 @@ class PromptWriter:
         )
         if self.wording.code_brackets != "<>":
             opening, closing = list(self.wording.code_brackets)
-            prompt = _CODE.sub(rf"{opening}\1{closing}", prompt)
+            prompt = IN_TEXT.sub(rf"{opening}\1{closing}", prompt)
         return prompt.translate(self._spellings) if self._spellings else prompt
 
 

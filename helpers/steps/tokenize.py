@@ -15,7 +15,6 @@ from helpers.steps.fields import field_group, field_texts
 from helpers.steps.language import load_pipeline
 from helpers.steps.numbers import NUMBER
 
-_CONTENT_POS = ("PROPN", "NOUN", "VERB", "ADJ", "ADV")
 _HYPHENATED = re.compile(r"\b\w+(?:[-‐‑]\w+)+")
 _ARTICLE_OR_POSSESSIVE = re.compile(r"^(?:[Tt]he|an?) (?=\S)|(?<=\S)['’]s?$")
 
@@ -31,10 +30,10 @@ class _Unit:
     entity: str
     is_common: bool  # a stop word, which can share its spelling with a name: us and US, may and May
 
-    @property
-    def is_content(self) -> bool:
+    def is_content(self, rule: MaskRule) -> bool:
         # The tagger calls "%" a noun and "=" a verb, but a sign is no word.
-        return (bool(self.entity) or self.pos in _CONTENT_POS) and any(map(str.isalnum, self.text))
+        is_named = rule.entities and bool(self.entity)
+        return (is_named or self.pos in rule.parts_of_speech) and any(map(str.isalnum, self.text))
 
 
 def tokenize(questions: pd.DataFrame, case: Case) -> pd.DataFrame:
@@ -46,7 +45,7 @@ def tokenize(questions: pd.DataFrame, case: Case) -> pd.DataFrame:
         # One batch a question, so that its tags can't depend on the rows round it.
         parsed = zip(texts, pipeline.pipe(texts.values()), strict=True)
         units = [unit for field, document in parsed for unit in _units(field, document)]
-        _share_lemmas(units)
+        _share_lemmas(units, case.mask)
         rows += [
             (question.question_id, unit.field, unit.start, unit.end, unit.text, unit.lemma, unit.pos, unit.entity, flag)
             for unit, flag in zip(units, _maskable(units, texts, case.mask), strict=True)
@@ -85,11 +84,11 @@ def _whole_spans(document: Any) -> Iterator[Any]:
             yield document[visible[0] : visible[-1] + 1]
 
 
-def _share_lemmas(units: list[_Unit]) -> None:
+def _share_lemmas(units: list[_Unit], rule: MaskRule) -> None:
     """Give one spelling one lemma. The tagger can read an option, which has no sentence round it, differently."""
     lemmas: dict[str, str] = {}
     for unit in units:
-        if unit.is_content:
+        if unit.is_content(rule):
             lemmas.setdefault(_spelling(unit), unit.lemma)
     for unit in units:
         unit.lemma = lemmas.get(_spelling(unit), unit.lemma)
@@ -116,5 +115,5 @@ def _maskable(units: list[_Unit], texts: dict[str, str], rule: MaskRule) -> list
         for unit in candidates
         if unit.entity in rule.protect_entities or any(re.search(p, unit.text) for p in rule.protect_patterns)
     }
-    lemmas = {unit.lemma for unit in candidates if unit.is_content} - protected
+    lemmas = {unit.lemma for unit in candidates if unit.is_content(rule)} - protected
     return [is_exposed and unit.lemma in lemmas for unit, is_exposed in zip(units, exposed, strict=True)]

@@ -1,7 +1,6 @@
 """`unmask import`: the published study's answers as a case folder of our own."""
 
 import re
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +22,8 @@ from helpers.datasets.published_results import (
     read_result_file,
 )
 from helpers.report import Report, build_report
-from helpers.study.folder import locked, set_aside
+from helpers.runs.folder import locked
+from helpers.runs.previous import all_but, replacing
 
 _KEY = ["question_id", "model", "mode", "rate", "trial"]
 _RESULT = [*_KEY, "gold", "reply"]
@@ -46,16 +46,21 @@ def import_results(source: Path, name: str, outputs: Path) -> Report:
     questions, answers = _read_files(files, case)
     folder = outputs / name
     with locked(folder):
-        earlier = _earlier_import(folder, case, source)
+        earlier = _earlier_import(folder, case)
+        extends = bool(earlier)
         if earlier:
-            questions, answers = _with_earlier(folder, questions, answers, source)
+            questions, answers, extends = _with_earlier(folder, questions, answers)
+        elif all_but(folder, source):
+            print(f"Imported rows are never mixed with others. To have both, import as {case.name}-published.")
         hashes = {f"{file.path.resolve().parent.name}/{file.path.name}": file_sha256(file.path) for file in files}
-        # The record comes first, so that no imported row ever stands beside a record that calls it ours.
-        write_json(folder / RECORD_FILE, _record(name, case, answers, earlier.get("data", {}) | hashes))
-        # With this column, a later run can't take the table for its own, and so sets the whole import aside.
-        TABLES["questions"].write(questions.assign(imported=True), folder)
-        path = TABLES["answers"].write(answers, folder)
-        print(f"Wrote {shown_path(path)} ({len(answers):,} rows; read {len(files)} file{'s' * (len(files) > 1)})\n")
+        tables = [TABLES["questions"].file, TABLES["answers"].file]
+        with replacing(folder, tables, *all_but(folder, source), extends=extends) as drafts:
+            write_json(drafts / RECORD_FILE, _record(name, case, answers, earlier.get("data", {}) | hashes))
+            # With this column, a later run can't take the table for its own, and so sets the whole import aside.
+            TABLES["questions"].write(questions.assign(imported=True), drafts)
+            TABLES["answers"].write(answers, drafts)
+        read = f"read {len(files)} file{'s' * (len(files) > 1)}"
+        print(f"Wrote {shown_path(folder / tables[1])} ({len(answers):,} rows; {read})\n")
         return build_report(folder)
 
 
@@ -103,37 +108,23 @@ def _read_files(files: list[ResultFile], case: Case) -> tuple[pd.DataFrame, pd.D
     return pd.concat(questions).drop_duplicates("question_id"), table.drop(columns="file")
 
 
-def _earlier_import(folder: Path, case: Case, source: Path) -> dict[str, Any]:
-    """The record of the import that this one adds to, if any. Whatever else the folder holds is set aside."""
+def _earlier_import(folder: Path, case: Case) -> dict[str, Any]:
+    """The record of the import that this one adds to, if any."""
     record = read_record(folder)
     origins = {model.get("imported_as") for model in record.get("models", {}).values()}
-    if origins == {case.name} and all((folder / TABLES[table].file).is_file() for table in ("questions", "answers")):
-        return record
-    if any(path.name != "previous" and path not in _holding(source, folder) for path in folder.glob("[!.]*")):
-        kept = set_aside(folder, _holding(source, folder))
-        shutil.rmtree(folder / "notebooks", ignore_errors=True)  # previous/ has their copies
-        print(
-            f"Imported rows are never mixed with others, so the results that were here are now in {shown_path(kept)}. "
-            f"To have both side by side, import as {case.name}-published."
-        )
-    return {}
+    is_whole = all((folder / TABLES[table].file).is_file() for table in ("questions", "answers"))
+    return record if origins == {case.name} and is_whole else {}
 
 
 def _with_earlier(
-    folder: Path, questions: pd.DataFrame, answers: pd.DataFrame, source: Path
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+    folder: Path, questions: pd.DataFrame, answers: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame, bool]:
+    """Both tables with the rows imported before, and whether none of those is replaced."""
     asked = pd.concat([TABLES["questions"].read(folder)[list(questions)], questions]).drop_duplicates("question_id")
     both = pd.concat([TABLES["answers"].read(folder), answers], ignore_index=True).drop_duplicates(_RESULT)
-    if both.duplicated(_KEY).any():
-        staying = [folder / TABLES[table].file for table in ("questions", "answers")]
-        kept = set_aside(folder, [*staying, *_holding(source, folder)])
-        print(f"Some rows differ from those imported before, and replace them. Those are kept in {shown_path(kept)}")
-    return asked, both.drop_duplicates(_KEY, keep="last")
-
-
-def _holding(source: Path, folder: Path) -> list[Path]:
-    """What must stay where it is, if the user keeps the authors' files inside the case's folder."""
-    return [path for path in folder.iterdir() if source.resolve().is_relative_to(path.resolve())]
+    if differs := both.duplicated(_KEY).any():
+        print("Some rows differ from those imported before, and replace them.")
+    return asked, both.drop_duplicates(_KEY, keep="last"), not differs
 
 
 def _record(name: str, case: Case, answers: pd.DataFrame, hashes: dict[str, str]) -> dict[str, Any]:

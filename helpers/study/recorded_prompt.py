@@ -5,6 +5,7 @@ from pathlib import Path
 from helpers.core.errors import InputError, unknown
 from helpers.core.formats import TABLES
 from helpers.core.record import read_record
+from helpers.steps.grid import choose_rows
 from helpers.steps.prompts import PromptWriter, Wording
 
 
@@ -20,16 +21,7 @@ def recorded_prompt(
     if spec is not None and spec not in models:
         raise unknown("model", spec, models)
     rows = TABLES["masked"].read(folder)
-    wanted = {
-        "question_id": question_id,
-        "mode": mode or rows["mode"].iloc[0],
-        "rate": rows["rate"].max() if rate is None else rate,
-        "trial": trial,
-    }
-    for column, value in wanted.items():
-        if not (rows[column] == value).any():
-            examples = ", ".join(map(str, rows[column].unique()[:21]))
-            raise InputError(f"{folder} has no {column} {value}. It has, for example: {examples}.")
-        rows = rows[rows[column] == value]
+    rate = rows["rate"].max() if rate is None else rate
+    rows = choose_rows(rows, question_id=question_id, mode=mode, rate=rate, trial=trial)
     wording = Wording(**models[spec or next(iter(models))]["wording"])
     return PromptWriter(TABLES["meanings"].read(folder), wording).prompt(next(rows.itertuples()))

@@ -1,58 +1,117 @@
-"""Whether a step's files still stand: a step reruns when its inputs, settings or code change."""
+"""Whether a step's files still stand. The user's settings, data and edits count; changes to our own code don't."""
 
 import json
-from functools import cache
+import tomllib
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
-import helpers
+from helpers.core.advice import advice
 from helpers.core.files import file_sha256, fingerprint
 from helpers.core.record import read_record, update_record
-from helpers.core.workbench import resources
-from helpers.study.execute import notebook_path
-from helpers.study.pipeline import Step
+from helpers.core.workbench import resource, resources
+from helpers.datasets.cases import case_file, case_from_dict
+from helpers.steps.pipeline import STEPS, Step
+from helpers.study.edits import edit_of
 from helpers.study.study import Study
+
+_MASKING = STEPS[:4]
+_COPYING_SECONDS = 2  # files that were copied or checked out together get times about this close
+
+
+def stands(study: Study, step: Step, outside: object) -> bool:
+    """`outside` is what the step takes from beyond the folder: the data's hashes, or the models' identities."""
+    if not step.writes or not all(study.path(name).exists() for name in step.writes):
+        return False
+    record, number = read_record(study.folder), str(step.number)
+    is_older = _rules(record, step) < step.rules
+    if study.settings.remask if step in _MASKING else is_older:  # Newer rules for reading replies cost nothing.
+        return False
+    if number in record.get("rules", {}):
+        if number in record.get("steps", {}):
+            return bool(record["steps"][number] == step_key(study, step, outside))
+        if not is_older:  # It was run by hand, perhaps with a cell that was never saved.
+            return False
+    return _fits_record(study, step, outside, record)
 
 
 def step_key(study: Study, step: Step, outside: object) -> str:
-    """`outside` is what the step takes from beyond the folder: the data's hashes, or the models' identities."""
-    case = study.case.as_dict()
-    number_rule = case.pop("numbers")
+    # Defaults are left out, so that a new setting changes no key.
+    defaults = study.settings.defaults()
     return fingerprint(
-        {1: case, 3: number_rule}.get(step.number),
-        {name: getattr(study.settings, name) for name in step.settings},
-        [file_sha256(study.path(name)) for name in step.reads],
+        {name: value for name in step.settings if (value := getattr(study.settings, name)) != defaults[name]},
+        [file_sha256(study.path(name)) for name in step.reads if study.path(name).exists() and step.writes],
         outside,
-        _notebook_code(step.notebook),
-        _package_code(),
-        [_wording_hashes("data/prompts"), _wording_hashes("data/concepts")] if step.asks_models else None,
+        _own_part(study, step, tomllib.loads(_case_file(study).read_text("utf-8-sig"))),
+        {path.name: edit for path in (_notebook(step), *_wordings(step)) if (edit := edit_of(path))},
     )
-
-
-def is_reusable(study: Study, step: Step, key: str) -> bool:
-    is_written = bool(step.writes) and all(study.path(name).exists() for name in step.writes)
-    return is_written and read_record(study.folder).get("steps", {}).get(str(step.number)) == key
 
 
 def remember(study: Study, step: Step, key: str) -> None:
     """Only the command does this. A notebook run by hand may have edited cells, so its files get no key."""
-    update_record(study.folder, steps=read_record(study.folder).get("steps", {}) | {str(step.number): key})
+    record, number = read_record(study.folder), str(step.number)
+    rules = record.get("rules", {}) | {number: _rules(record, step)}
+    update_record(study.folder, steps=record.get("steps", {}) | {number: key}, rules=rules)
 
 
-def _notebook_code(name: str) -> list[str] | str:
-    """Its code alone, since saving it in JupyterLab adds outputs."""
-    text = notebook_path(name).read_text(encoding="utf-8")
-    try:
-        return ["".join(cell["source"]) for cell in json.loads(text)["cells"] if cell["cell_type"] == "code"]
-    except (ValueError, KeyError):
-        return text  # Running it will say what is wrong.
+def mention_newer_rules(study: Study) -> None:
+    """Once for each study and set of rules."""
+    record, newest = read_record(study.folder), [step.rules for step in _MASKING]
+    made = [step for step in _MASKING if study.path(step.writes[0]).exists()]
+    if any(_rules(record, step) < step.rules for step in made) and record.get("told_of_rules") != newest:
+        how = advice(command="Add --remask", notebook="Run notebooks 01 to 04 again")
+        print(
+            f"This study keeps the masks that it was made with, though newer rules for masking exist. {how} to take "
+            "them: the results move to previous/, and prompts that change are asked anew."
+        )
+        update_record(study.folder, told_of_rules=newest)
 
 
-def _wording_hashes(folder: str) -> dict[str, str]:
-    return {name: file_sha256(path) for name, path in resources(folder, "*.*").items()}
+def _rules(record: dict[str, Any], step: Step) -> int:
+    return int(record.get("rules", {}).get(str(step.number), 1))
 
 
-@cache
-def _package_code() -> list[str]:
-    package = Path(helpers.__file__).parent
-    parts = ("core", "datasets", "models", "steps", "study")
-    return [file_sha256(path) for part in parts for path in sorted((package / part).rglob("*.py"))]
+def _fits_record(study: Study, step: Step, outside: Any, record: dict[str, Any]) -> bool:
+    """For a step with no key of ours. The first release's keys held a hash of its code, so none can be made again."""
+    if "settings" not in record or (step.number >= 4 and str(step.number) not in record.get("steps", {})):
+        return False  # Steps 4 and 5 give the same rows again, at no cost.
+    recorded, executed = (
+        study.settings.defaults() | record["settings"],
+        study.folder / "notebooks" / _notebook(step).name,
+    )
+    models = record.get("models", {})
+    compared: dict[int, tuple[Any, Any]] = {
+        1: ({name: record.get(name) for name in ("questions", "data")}, outside),
+        5: ({spec: [m.get("identity"), m.get("wording", {}).get("template")] for spec, m in models.items()}, outside),
+    }
+    then, now = compared.get(step.number, ({}, {}))
+    written = study.path(step.writes[0]).stat().st_mtime + _COPYING_SECONDS
+    edited = [*filter(edit_of, _wordings(step)), *map(study.path, step.reads if step.number >= 4 else ())]
+    return (
+        all(recorded[name] == getattr(study.settings, name) for name in step.settings)
+        and all(then.get(name) == value for name, value in json.loads(json.dumps(now)).items())
+        and _own_part(study, step, asdict(case_from_dict(record["case"]))) == _own_part(study, step, asdict(study.case))
+        and edit_of(_notebook(step)) == (edit_of(executed) if executed.exists() else None)
+        and all(path.stat().st_mtime <= written for path in edited)
+    )
+
+
+def _own_part(study: Study, step: Step, case: dict[str, Any]) -> object:
+    """What the step takes from the case, if the user wrote or edited its file."""
+    if not edit_of(_case_file(study)):
+        return None
+    rest = {name: value for name, value in case.items() if name not in ("numbers", "quick", "paper")}
+    return {1: rest, 3: case.get("numbers")}.get(step.number)
+
+
+def _case_file(study: Study) -> Path:
+    return case_file(study.case.name, study.settings.data)
+
+
+def _notebook(step: Step) -> Path:
+    return resource(f"notebooks/{step.notebook}.ipynb")
+
+
+def _wordings(step: Step) -> list[Path]:
+    """The definers' prompt and concepts. The decoders' wordings are part of `outside`."""
+    return [resource("data/prompts/define.txt"), *resources("data/concepts", "*.*").values()] * (step.number == 2)

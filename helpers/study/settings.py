@@ -1,57 +1,78 @@
 """A study's settings, checked, from flags or from notebook parameters."""
 
-import json
-import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Annotated, Any, Literal
 
-from helpers.core.errors import InputError, unknown
+from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic.dataclasses import dataclass
+
+from helpers.core.validation import Count, Number, Pairs, Seed, Switch, Text, Texts, as_items, expecting
 from helpers.datasets.cases import Case, load_case, number_factor
-from helpers.engine.settings import RequestSettings
 from helpers.models import EMBEDDED_MODEL
-from helpers.steps.grid import DEFAULT_SEED, MODES, Grid
+from helpers.runs.settings import HowMany, RequestSettings, setting
+from helpers.steps.grid import DEFAULT_SEED, Grid
+from helpers.steps.modes import MODES, PUBLISHED_MODES
+from helpers.steps.pipeline import STEPS
 
 PRESETS: dict[str, dict[str, Any]] = {
     "quick": {"questions": 50, "rates": [*range(0, 101, 20)], "modes": ["regular"], "trials": 1},
-    "paper": {"questions": 100, "rates": [*range(0, 101, 5)], "modes": [*MODES[:4]], "trials": 10},
+    "paper": {"questions": 100, "rates": [*range(0, 101, 5)], "modes": [*PUBLISHED_MODES], "trials": 10},
 }
+SETTING_NAMES = tuple(dict.fromkeys(name for step in STEPS for name in step.parameters))
+
+_Rates = Annotated[
+    list[Annotated[float, Field(ge=0, le=100), Number, expecting("from 0 to 100")]],
+    Field(min_length=1),
+    BeforeValidator(as_items),
+    AfterValidator(lambda rates: sorted({int(rate) if rate.is_integer() else rate for rate in rates})),
+]
+# Notebook 04 may define more modes, so any name will do here. Ours come first, in their own order.
+_Modes = Annotated[Texts, AfterValidator(lambda names: [*dict.fromkeys([*filter(names.__contains__, MODES), *names])])]
+_Factor = Annotated[str, BeforeValidator(lambda factor: str(number_factor(factor) or "off"))]
+_grid, _own = partial(setting, group="what is masked"), partial(setting, group="your own questions")
+_QUICK = PRESETS["quick"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Settings(RequestSettings):
-    questions: int | str
-    rates: list[float]
-    modes: list[str]
-    trials: int
-    preset: str = "quick"
-    data: str | None = None
-    columns: dict[str, str] = field(default_factory=dict)
-    answer_format: str | None = None
-    spacy_model: str | None = None
-    definer: str = "embedded"
-    seed: int = DEFAULT_SEED
-    numbers: str | None = None
-    shuffle_options: bool = False
-    models: list[str] = field(default_factory=lambda: [EMBEDDED_MODEL])
+    models: Texts = setting([EMBEDDED_MODEL], "the decoder", "SPEC", "--model", repeat=True)
+    definer: Text = setting("embedded", "who writes meanings: embedded (default), published or a model", "SPEC")
+    again: Switch = setting(False, "start from the study's recorded settings; other flags change only what they name")
+    remask: Switch = setting(False, "redo steps 1 to 4 of a stored study by today's rules")
+    until: Annotated[int, Field(ge=1, le=len(STEPS)), expecting("a step from 1 to 6, as in --until 4")] = setting(
+        len(STEPS), "stop after step N", "N"
+    )
+    vet: Text | None = setting(None, "first have this judge (or embedded) flag faulty questions", "SPEC")
+
+    preset: Literal["quick", "paper"] = _grid("quick", "quick (default), or the published grid", "quick|paper")
+    questions: HowMany = _grid(_QUICK["questions"], "the first N questions (quick: 50)", "N|all")
+    rates: _Rates = _grid(_QUICK["rates"], "per cent of lemmas to mask (quick: by 20)", "0,50,100")
+    modes: _Modes = _grid(_QUICK["modes"], f"{', '.join(MODES)}, or one of notebook 04 (quick: regular)", "LIST")
+    trials: Count = _grid(_QUICK["trials"], "draws of the masks (quick: 1)", "N")
+    seed: Seed = _grid(DEFAULT_SEED, "moves masks and codes, not the order of questions (default: 12345)", "N")
+    numbers: _Factor | None = _grid(None, "override the case's number conversion", "FACTOR|off")
+    shuffle_options: Switch = _grid(False, "reorder options in each trial")
+
+    data: Text | None = _own(None, "CSV, TSV, JSON, JSON Lines, XLSX or Parquet", "FILE")
+    columns: Pairs = _own({}, "name a column, as in context=article", "OURS=THEIRS", "--column", repeat=True)
+    answer_format: Text | None = _own(None, "letter, text, zero-based or one-based", "FORMAT")
+    spacy_model: Text | None = _own(None, "another spaCy pipeline, such as de_core_news_sm", "NAME")
 
     @property
     def grid(self) -> Grid:
         return Grid(tuple(self.rates), tuple(self.modes), self.trials, self.seed, self.shuffle_options)
 
 
-SETTING_NAMES = tuple(setting.name for setting in fields(Settings))
-
-
 def resolve(name: str, given: Mapping[str, Any]) -> tuple[Case, Settings]:
     """The case and settings that `given` asks for. What is missing or None comes from the preset and the case."""
-    chosen = _checked({setting: value for setting, value in given.items() if value is not None})
-    case = load_case(name, chosen.get("data"))
-    preset = chosen.get("preset", "quick")
-    defaults = {**PRESETS[preset], **getattr(case, preset)}
-    if preset == "paper" and case.data.meanings:
+    checked = Settings(**given)
+    case = load_case(name, checked.data)
+    defaults = {**PRESETS[checked.preset], **getattr(case, checked.preset)}
+    if checked.preset == "paper" and case.data.meanings:
         defaults.setdefault("definer", "published")
-    settings = Settings(**{**_checked(defaults), **chosen})
+    settings = replace(checked, **{key: value for key, value in defaults.items() if given.get(key) is None})
     source = replace(
         case.data,
         columns={**case.data.columns, **settings.columns},
@@ -59,87 +80,3 @@ def resolve(name: str, given: Mapping[str, Any]) -> tuple[Case, Settings]:
     )
     numbers = replace(case.numbers, factor=settings.numbers or case.numbers.factor)
     return replace(case, data=source, numbers=numbers, language=settings.spacy_model or case.language), settings
-
-
-def _checked(values: Mapping[str, Any]) -> dict[str, Any]:
-    for name in values:
-        if name not in SETTING_NAMES:
-            raise unknown("setting", name, SETTING_NAMES)
-    return {name: _READERS.get(name, _text)(name, value) for name, value in values.items()}
-
-
-def _text(name: str, value: Any) -> str:
-    if isinstance(value, bool | list | dict) or not str(value).strip():
-        raise InputError(f"{name} should be a text, not {value!r}.")
-    return str(value)
-
-
-def _items(name: str, value: Any) -> list[Any]:
-    """A list, or one item, or the text that `papermill -p` and the command line give: `0,50` or `[0, 50]`."""
-    if isinstance(value, str):
-        value = [part for piece in value.strip("[]() ").split(",") if (part := piece.strip(" \"'"))]
-    items = list(value) if isinstance(value, list | tuple | range) else [value]
-    if not items:
-        raise InputError(f"{name} is empty.")
-    return list(dict.fromkeys(items))
-
-
-def _number(name: str, value: Any, lowest: float, highest: float, expected: str) -> float:
-    try:
-        number = math.nan if isinstance(value, bool) else float(value)
-    except (TypeError, ValueError):
-        number = math.nan
-    if not (math.isfinite(number) and lowest <= number <= highest):
-        raise InputError(f"{name} should be {expected}, not {value!r}.")
-    return int(number) if number.is_integer() else number
-
-
-def _whole(name: str, value: Any, lowest: int = 1, otherwise: str = "") -> int:
-    if not (str(value).strip().isdecimal() and int(value) >= lowest):
-        raise InputError(f"{name} should be a whole number from {lowest} up{otherwise}, not {value!r}.")
-    return int(value)
-
-
-def _one_of(kind: str, value: Any, known: Any) -> str:
-    if str(value) not in known:
-        raise unknown(kind, value, known)
-    return str(value)
-
-
-def _switch(name: str, value: Any) -> bool:
-    # papermill passes `false` as a text, which would count as true.
-    return _one_of(f"value for {name}", str(value).lower(), ("true", "false")) == "true"
-
-
-def _mapping(name: str, value: Any) -> dict[str, Any]:
-    try:
-        return dict(json.loads(value) if isinstance(value, str) else value)
-    except (TypeError, ValueError):
-        raise InputError(f'{name} should be a mapping such as {{"key": "value"}}.') from None
-
-
-def _factor(name: str, value: Any) -> str:
-    return str(number_factor(value) or "off")
-
-
-def _temperature(name: str, value: Any) -> float | str:
-    return value if value == "default" else _number(name, value, 0, math.inf, "0 or more, or 'default'")
-
-
-_READERS: dict[str, Callable[[str, Any], Any]] = {
-    "preset": lambda name, value: _one_of(name, value, PRESETS),
-    "questions": lambda name, value: "all" if value == "all" else _whole(name, value, otherwise=", or 'all'"),
-    "rates": lambda name, value: sorted({_number(name, r, 0, 100, "from 0 to 100") for r in _items(name, value)}),
-    "modes": lambda name, value: sorted({_one_of("mode", m, MODES) for m in _items(name, value)}, key=MODES.index),
-    "trials": _whole,
-    "seed": lambda name, value: _whole(name, value, lowest=0),
-    "numbers": _factor,
-    "shuffle_options": _switch,
-    "columns": _mapping,
-    "models": lambda name, value: [_text(name, spec) for spec in _items(name, value)],
-    "model_options": _mapping,
-    "temperature": _temperature,
-    "concurrency": _whole,
-    "max_cost": lambda name, value: _number(name, value, 0, math.inf, "an amount of US dollars"),
-    "batch": _switch,
-}

@@ -9,7 +9,7 @@ from helpers.core.tables import read_table
 from helpers.datasets.downloads import fetch
 from helpers.datasets.questions import load_questions
 from helpers.engine import Engine
-from helpers.models import Model, load_model
+from helpers.models import Model
 from helpers.steps.define import Definer, Definition
 from helpers.steps.definers.asked import ModelDefiner
 from helpers.steps.definers.published import PublishedDefiner
@@ -28,7 +28,7 @@ def defining_model(study: Study) -> Model | None:
     """The definer, checked, if it is a model. It takes its settings from models.toml, not from the decoders' flags."""
     spec = study.settings.definer
     if ":" in spec:
-        return study.checked(load_model(spec))
+        return study.checked(study.run.load(spec, {}))
     if spec not in ("embedded", "published"):
         raise InputError(f"{unknown('definer', spec, ('embedded', 'published'))} Or name a model, as ollama:gemma2.")
     if spec == "published" and not study.case.data.meanings:

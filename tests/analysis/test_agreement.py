@@ -14,7 +14,7 @@ from helpers.analysis.agreement import (
     fleiss_kappa,
     krippendorff_alpha,
 )
-from helpers.report.confusion import confusion_figure
+from helpers.pages.confusion import confusion_figure
 
 _ = None
 

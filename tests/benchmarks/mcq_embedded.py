@@ -14,14 +14,14 @@ import numpy as np
 from sklearn.model_selection import KFold
 
 from helpers.analysis.agreement import cohen_kappa, commonest
-from helpers.datasets import mcq_published
 from helpers.datasets.cases import load_case
-from helpers.datasets.mcq import from_table, read_mcqs
-from helpers.datasets.mcq_labels import read_gold
 from helpers.datasets.questions import load_questions
 from helpers.engine import Engine
+from helpers.judges.mcq import published as mcq_published
 from helpers.judges.mcq.criteria import load_criteria
 from helpers.judges.mcq.hints import PROBES, scored_request, subject_gaps
+from helpers.judges.mcq.labels import read_gold
+from helpers.judges.mcq.questions import from_table, read_mcqs
 from helpers.judges.mcq.rules import RULES
 from helpers.models import EMBEDDED_MODEL, load_model
 from helpers.models.local.embeddings import embed

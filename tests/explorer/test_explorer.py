@@ -15,13 +15,13 @@ from helpers.datasets.cases import OWN_DATA_CASE
 from helpers.datasets.questions import read_questions
 from helpers.explorer import Explorer, show_explorer
 from helpers.explorer.pasted import pasted_question
+from helpers.runs.execute import execute_notebook
 from helpers.steps.decode import Decoding
 from helpers.steps.define import define_words
 from helpers.steps.grid import MODES
 from helpers.steps.mask import mask
 from helpers.steps.numbers import convert_numbers
 from helpers.steps.tokenize import tokenize
-from helpers.study.execute import execute_notebook
 from helpers.study.sources import choose_questions, load_definer
 from helpers.study.study import Study
 from tests.support.scripted_server import Fault, server  # noqa: F401

@@ -6,7 +6,7 @@ import pytest
 from helpers.analysis.published import METHODS_DIFFER, published_accuracy
 from helpers.core.errors import InputError
 from helpers.report.published_curves import published_figure, published_points
-from helpers.study.execute import execute_notebook
+from helpers.runs.execute import execute_notebook
 
 CASES = ["aqua-case1", "aqua-case2", "aqua-case3", "rqa"]
 

@@ -9,7 +9,8 @@ from helpers.cli.main import main
 from helpers.core.errors import InputError
 from helpers.core.formats import TABLES
 from helpers.models import Item, Request, load_model
-from helpers.report import build_report, sections, style
+from helpers.pages import style
+from helpers.report import build_report, sections
 from helpers.report.results import Results
 from helpers.report.sections import accuracy, vetting
 from helpers.report.tables import latex_table, markdown_table
@@ -142,7 +143,7 @@ def test_exported_tables_keep_names_as_text():
 
 def test_a_new_module_becomes_a_section(tmp_path, monkeypatch):
     (tmp_path / "extra.py").write_text(
-        "from helpers.report.section import Section\nORDER = 1\n"
+        "from helpers.pages.section import Section\nORDER = 1\n"
         "def build(results): return Section(title='Extra', findings=['New.'], text=['Hi'], files={'extra.txt': 'x'})"
     )
     monkeypatch.setattr(sections, "__path__", [str(tmp_path)])

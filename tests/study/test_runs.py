@@ -12,7 +12,7 @@ from helpers.cli.main import main
 from helpers.core.formats import TABLES
 from helpers.core.record import read_record
 from helpers.core.workbench import BUNDLED
-from helpers.study.folder import locked
+from helpers.runs.folder import locked
 from tests.support.scripted_server import KEY, server  # noqa: F401
 from tests.support.studies import QUESTIONS, unmask, write_questions
 

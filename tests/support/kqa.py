@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from helpers.study.kqa import Scoring
+from helpers.judges.kqa.scoring import Scoring
 
 JUDGE = "openai:judge"
 GOLD = [

@@ -15,8 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from helpers.core.workbench import user_path
-    from helpers.datasets.mcq_published import rater_file
-    from helpers.datasets.mcq_raters import read_raters
+    from helpers.judges.mcq.published import rater_file
+    from helpers.judges.mcq.raters import read_raters
     from helpers.judges.mcq.scores import alpha_table
 
     table = alpha_table(read_raters(user_path(args.table) if args.table else rater_file()))

@@ -5,6 +5,7 @@ import importlib.util
 import os
 import sys
 
+from helpers.core.advice import BY_COMMAND
 from helpers.core.errors import InputError, missing_extra
 from helpers.core.workbench import workbench_root
 
@@ -20,5 +21,6 @@ def run(args: argparse.Namespace) -> None:
         raise missing_extra("JupyterLab", "lab")
     if not (workbench_root() / "notebooks").is_dir():
         raise InputError(f"{workbench_root()} has no notebooks/. Lay them out with `unmask init .`.")
+    del os.environ[BY_COMMAND]  # Its kernels speak to a person in a notebook.
     os.chdir(workbench_root())
     os.execv(sys.executable, [sys.executable, "-m", "jupyterlab", *args.options])

@@ -19,10 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from helpers.core.workbench import shown_path, user_path
-    from helpers.datasets.mcq import EVALUATION_FILE
+    from helpers.judges.mcq.questions import EVALUATION_FILE
     from helpers.judges.mcq.rescore import save_rescored, score_file
     from helpers.judges.mcq.score_views import describe_scores
-    from helpers.study.folder import locked
 
     path = user_path(args.evaluation)
     path = path / EVALUATION_FILE if path.is_dir() else path
@@ -30,6 +29,5 @@ def run(args: argparse.Namespace) -> None:
     scores = score_file(path, gold_path=gold_path, prompts=prompts)
     name = path.resolve().parent.name if path.name == EVALUATION_FILE else path.stem
     folder = user_path(args.output) if args.output else user_path(args.outputs) / "mcq-scores" / name
-    with locked(folder):
-        save_rescored(scores, path, folder)
+    save_rescored(scores, path, folder)
     print(f"{describe_scores(scores)}\n\nScores: {shown_path(folder / 'scores.html')}")

@@ -9,13 +9,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from helpers.core.tables import write_table
-from helpers.datasets.kqa_physicians import CLASSES, RATERS
 from helpers.judges.kqa.findings import TEMPLATES
+from helpers.judges.kqa.physician_labels import CLASSES, RATERS
 from helpers.judges.kqa.physicians import Measurement, agreement_table, physicians_kappa
 from helpers.judges.kqa.standing import RESEARCH_ONLY, describe_standing, hall_caveat
-from helpers.report.confusion import confusion_figure
-from helpers.report.page import percent, with_interval, write_page
-from helpers.report.style import save_figure, shorten
+from helpers.pages.confusion import confusion_figure
+from helpers.pages.page import percent, with_interval, write_page
+from helpers.pages.style import save_figure, shorten
 
 _TITLE = "K-QA judges against three physicians"
 

@@ -7,14 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from helpers.core.errors import InputError
+from helpers.core.codes import CODE
 from helpers.core.replies import without_thinking
 from helpers.core.workbench import prompt_text
-from helpers.datasets.kqa import Question
+from helpers.judges.kqa.gold import Question
 from helpers.models import Model, Reply, Request
 from helpers.steps.prompts import PromptWriter, Wording
 
-_CODE = re.compile(r"[<\[]?\b(r[0-9]{3,})\b[>\]]?", re.IGNORECASE)
+_CODE = re.compile(rf"[<\[]?\b({CODE})\b[>\]]?", re.IGNORECASE)
 
 
 def plain_requests(questions: Sequence[Question], model: Model) -> list[Request]:
@@ -35,12 +35,6 @@ def masked_requests(rows: Iterable[Any], meanings: pd.DataFrame, model: Model) -
     )
     writer = PromptWriter(meanings, wording)
     return [Request.of(writer.prompt(row), trial=row.trial) for row in rows]
-
-
-def require_writer(model: Model) -> Model:
-    if model.answers_by == "rule" or model.spec.startswith("nli:"):
-        raise InputError(f"{model.spec} writes no text. Name a model that does, such as ollama:llama3.2:3b.")
-    return model
 
 
 def read_answer(reply: Reply) -> tuple[str, str]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from helpers.core.errors import InputError
 from helpers.core.replies import json_objects, without_thinking
-from helpers.core.windows import windows
+from helpers.core.sentences import windows
 from helpers.core.workbench import fill_prompt, prompt_text
 from helpers.engine import Engine
 from helpers.judges.kqa.verdicts import TESTS, TRUE, UNJUDGED, Check, Verdict

@@ -30,9 +30,7 @@ def load_judge(spec: str, options: Mapping[str, Any] | None = None) -> Judge:
     if ":" not in spec:
         raise InputError(f"{spec!r} is no judge. Write {EMBEDDED}, or a model spec such as ollama:llama3.2:3b.")
     model = load_model(spec, options, defaults=_azure_options() if spec.startswith("azure:") else None)
-    if model.answers_by == "rule":
-        raise InputError(f"{spec} is a rule that picks an option. It can't judge a statement.")
-    return NliJudge(model) if spec.startswith("nli:") else AskedJudge(model)
+    return AskedJudge(model.as_writer("judge a statement")) if model.writes else NliJudge(model)
 
 
 def _azure_options() -> dict[str, str]:

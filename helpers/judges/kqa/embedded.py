@@ -9,8 +9,8 @@ import pandas as pd
 from scipy.special import expit, softmax
 
 from helpers.core.workbench import resource
-from helpers.datasets.kqa_physicians import CONTRADICTION, ENTAILMENT
 from helpers.engine import Engine
+from helpers.judges.kqa.physician_labels import CONTRADICTION, ENTAILMENT
 from helpers.judges.kqa.readings import Pair, Reading, nli_request, read_pairs
 from helpers.judges.kqa.tuning import TUNING_FILE, Tuning, fold_of, read_tuning, tune
 from helpers.judges.kqa.verdicts import Check, Verdict

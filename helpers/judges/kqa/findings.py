@@ -20,8 +20,8 @@ from helpers.judges.kqa.standing import (
     hall_caveat,
 )
 from helpers.judges.kqa.verdicts import FALSE, TRUE, UNJUDGED
-from helpers.report.page import with_interval, write_page
-from helpers.report.style import shorten
+from helpers.pages.page import with_interval, write_page
+from helpers.pages.style import shorten
 
 TEMPLATES = Path(__file__).parent / "templates"
 SAMPLE_NOTE = "SAMPLE: these are the bundled, model-written questions. They are not K-QA, and no benchmark."

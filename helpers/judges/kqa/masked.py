@@ -12,16 +12,16 @@ from matplotlib.figure import Figure
 from helpers.analysis.intervals import mean_interval
 from helpers.core.formats import SKIPPED
 from helpers.core.tables import write_table
-from helpers.datasets.kqa import Question
 from helpers.engine import Engine
 from helpers.judges.kqa.answering import masked_requests, read_answer, with_words
 from helpers.judges.kqa.findings import SAMPLE_NOTE, TEMPLATES, count_failed, marked, shown_answers, verdict_warnings
+from helpers.judges.kqa.gold import Question
 from helpers.judges.kqa.scores import answer_statistics, count_interval, difference, judge_answers
 from helpers.judges.kqa.standing import RESEARCH_ONLY, Standing, comp_caveat, describe_standing, hall_caveat
 from helpers.judges.kqa.verdicts import Judge
 from helpers.models import Model, Request
-from helpers.report.page import with_interval, write_page
-from helpers.report.style import Curve, draw_curves, looks, panel_height, panels, save_figure
+from helpers.pages.page import with_interval, write_page
+from helpers.pages.style import Curve, draw_curves, looks, panel_height, panels, save_figure
 
 _POINT = ["model", "mode", "rate"]
 _KEY = ["question_id", *_POINT, "trial"]

@@ -10,7 +10,7 @@ import pandas as pd
 
 from helpers.analysis.agreement import Agreement, agreement, commonest, fleiss_kappa
 from helpers.analysis.intervals import Estimate
-from helpers.datasets.kqa_physicians import CLASSES, CONTRADICTION, ENTAILMENT, NEUTRAL, RATERS
+from helpers.judges.kqa.physician_labels import CLASSES, CONTRADICTION, ENTAILMENT, NEUTRAL, RATERS
 from helpers.judges.kqa.standing import Standing
 from helpers.judges.kqa.verdicts import TESTS, TRUE, UNJUDGED, Check, Verdict
 

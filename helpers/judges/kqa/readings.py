@@ -10,7 +10,7 @@ import numpy as np
 import snowballstemmer
 from scipy.special import logsumexp
 
-from helpers.core.windows import sentences
+from helpers.core.sentences import sentences
 from helpers.engine import Engine
 from helpers.models import Message, Model, Reply, Request
 from helpers.models.local.embeddings import embed

@@ -2,18 +2,19 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from helpers.analysis.intervals import LEVEL, Difference, Estimate, mean_interval, paired_difference
-from helpers.datasets.kqa import MUST_HAVE, Question
 from helpers.engine import Engine
+from helpers.judges.kqa.gold import MUST_HAVE, Question
 from helpers.judges.kqa.verdicts import FALSE, TESTS, TRUE, UNJUDGED, Check, Judge, Verdict
 
 # By any label that tells the answers apart: a question's key, or a row of a masking study.
-Answers = Mapping[Hashable, tuple[Question, str]]
+Answers = Mapping[Any, tuple[Question, str]]
 
 
 def list_checks(answers: Answers) -> list[tuple[Hashable, str, Check]]:

@@ -6,10 +6,10 @@ from typing import Any
 
 from helpers.core.errors import InputError
 from helpers.core.files import fingerprint, write_json
-from helpers.datasets.kqa_physicians import CONTRADICTION
 from helpers.engine import Engine
+from helpers.judges.kqa.physician_labels import CONTRADICTION
 from helpers.judges.kqa.verdicts import Judge
-from helpers.report.page import with_interval
+from helpers.pages.page import with_interval
 
 FORMAT_VERSION = 1
 RESEARCH_ONLY = "These scores are for research. They are no clinical assessment of any model or answer."

@@ -11,7 +11,7 @@ from scipy.special import expit
 from helpers.analysis.agreement import cohen_kappa
 from helpers.core.errors import InputError
 from helpers.core.files import fingerprint, write_json
-from helpers.datasets.kqa_physicians import CONTRADICTION, ENTAILMENT, NEUTRAL
+from helpers.judges.kqa.physician_labels import CONTRADICTION, ENTAILMENT, NEUTRAL
 from helpers.judges.kqa.readings import Reading
 
 TUNING_FILE = "data/judges/kqa-embedded.json"

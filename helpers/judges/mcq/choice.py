@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 
 from helpers.core.errors import InputError, unknown
 from helpers.core.workbench import load_dotenv, workbench_root
-from helpers.datasets.mcq import KEY_FILE
 from helpers.datasets.records import read_text
 from helpers.engine import Engine
 from helpers.judges.mcq.asked import MAX_TOKENS, AskedJudge
 from helpers.judges.mcq.embedded import EMBEDDED, EmbeddedJudge
+from helpers.judges.mcq.questions import KEY_FILE
 from helpers.judges.mcq.ratings import Rating, Task
 from helpers.models import EMBEDDED_MODEL, ServiceError, load_model
 
@@ -46,16 +46,7 @@ def load_judge(name: str, engine: Engine, options: Mapping[str, object] | None =
     spec, defaults = ORIGINAL_MODELS.get(name, (name, {}))
     if spec.startswith(("openai:", "anthropic:")):
         _load_key_file()
-    model = load_model(spec, options, defaults=defaults)
-    if model.answers_by == "rule" or spec.startswith("nli:"):
-        raise InputError(f"{spec} can't follow a prompt, so it can't rate a question. Name a chat model, or embedded.")
-    return AskedJudge(model, engine)
-
-
-def check_judge(judge: Judge, tasks: Sequence[Task]) -> None:
-    """Raise an `InputError` with the fix if the judge can't be asked."""
-    if judge.needs_model(tasks):
-        judge.engine.check(judge.model)
+    return AskedJudge(load_model(spec, options, defaults=defaults).as_writer("rate a question"), engine)
 
 
 def rate_tasks(judge: Judge, tasks: Sequence[Task]) -> list[Rating]:

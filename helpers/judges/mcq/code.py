@@ -6,7 +6,7 @@ import textwrap
 import warnings
 from typing import NamedTuple
 
-from helpers.datasets.mcq import Mcq
+from helpers.judges.mcq.questions import Mcq
 from helpers.judges.mcq.ratings import Finding
 
 CORRECT, SMALL_FAULTS, INCOMPREHENSIBLE, NO_CODE = 1, 2, 3, 4

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from helpers.datasets.mcq import Mcq
+from helpers.judges.mcq.questions import Mcq
 from helpers.judges.mcq.ratings import Rating
-from helpers.report.page import write_page
+from helpers.pages.page import write_page
 
 FLAGGED_PAGE = "flagged.html"
 

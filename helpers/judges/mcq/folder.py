@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from helpers.core.files import fingerprint
-from helpers.datasets.mcq_labels import Labels
+from helpers.judges.mcq.labels import Labels
 from helpers.judges.mcq.ratings import Rating
 
 FORMAT_VERSION = 1  # of the record, and of the files beside it

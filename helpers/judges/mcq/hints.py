@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from helpers.core.workbench import fill_prompt, prompt_text
-from helpers.datasets.mcq import Mcq
+from helpers.judges.mcq.questions import Mcq
 from helpers.judges.mcq.ratings import Finding
 from helpers.models import Request
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from helpers.core.errors import DownloadError, InputError
 from helpers.core.workbench import resource, user_path
-from helpers.datasets import mcq_published
-from helpers.datasets.mcq import Mcq, read_mcqs
-from helpers.datasets.mcq_labels import Labels, Scales, gold_files, read_gold
+from helpers.judges.mcq import published as mcq_published
 from helpers.judges.mcq.criteria import Criterion, scales_of
 from helpers.judges.mcq.embedded import EMBEDDED
+from helpers.judges.mcq.labels import Labels, Scales, gold_files, read_gold
+from helpers.judges.mcq.questions import Mcq, read_mcqs
 from helpers.judges.mcq.ratings import Task
 from helpers.judges.mcq.settings import McqSettings
 

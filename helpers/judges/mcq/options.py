@@ -9,8 +9,8 @@ from fractions import Fraction
 from itertools import combinations
 from typing import NamedTuple
 
-from helpers.datasets.mcq import Mcq
 from helpers.judges.mcq.code import has_code, syntax_tree, unfenced
+from helpers.judges.mcq.questions import Mcq
 from helpers.judges.mcq.ratings import Finding
 
 DISTINCT, OVERLAPPING, REPEATED = 1, 2, 3

@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 
 import pandas as pd
 
-from helpers.datasets.mcq import Mcq
-from helpers.datasets.mcq_labels import Pair
 from helpers.judges.mcq.criteria import Criterion
+from helpers.judges.mcq.labels import Pair
+from helpers.judges.mcq.questions import Mcq
 from helpers.models import Message
 
 # A hint is a rating of the embedded model, which is measured to be little better than a guess. It flags nothing.

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from helpers.core.errors import InputError
 from helpers.core.files import file_sha256, write_json
-from helpers.core.previous import replacing
-from helpers.datasets.mcq_labels import gold_files, read_evaluation, read_gold
 from helpers.judges.mcq.criteria import load_criteria, scales_of
 from helpers.judges.mcq.folder import FORMAT_VERSION
+from helpers.judges.mcq.labels import gold_files, read_evaluation, read_gold
 from helpers.judges.mcq.score_views import SCORE_FILES, save_scores
 from helpers.judges.mcq.scores import Scores, score_ratings
+from helpers.runs.previous import replacing
 
 _RECORD_FILE = "scoring.json"
 
@@ -35,7 +35,7 @@ def score_file(path: Path, *, gold_path: Path | None = None, prompts: Path | Non
 
 
 def save_rescored(scores: Scores, path: Path, folder: Path) -> None:
-    with replacing(folder, SCORE_FILES, _RECORD_FILE) as drafts:
+    with replacing(folder, SCORE_FILES[:1], _RECORD_FILE, *SCORE_FILES) as drafts:
         save_scores(scores, drafts)
         write_json(
             drafts / _RECORD_FILE, {"format_version": FORMAT_VERSION, "file": str(path), "sha256": file_sha256(path)}

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable
 
-from helpers.datasets.mcq import Mcq
 from helpers.judges.mcq.code import check_code, has_code
 from helpers.judges.mcq.options import REPEATED, check_options, likenesses
+from helpers.judges.mcq.questions import Mcq
 from helpers.judges.mcq.ratings import Finding
 
 _THING = r"code|snippet|program|script|figure|diagram|image|picture|chart|graph|table|passage"

@@ -2,30 +2,32 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from helpers.core.advice import reworded, say
 from helpers.core.errors import IncompleteError, InputError
 from helpers.core.files import fingerprint, write_json
-from helpers.core.previous import replacing
 from helpers.core.tables import write_table
-from helpers.core.workbench import shown_path, user_path
-from helpers.datasets.mcq import EVALUATION_FILE
-from helpers.judges.mcq.choice import check_judge, load_judge, rate_tasks
+from helpers.core.workbench import shown_path
+from helpers.judges.mcq.choice import load_judge, rate_tasks
 from helpers.judges.mcq.criteria import choose_criteria, load_criteria
 from helpers.judges.mcq.embedded import EMBEDDED
 from helpers.judges.mcq.flagged import FLAGGED_PAGE, describe_flags, write_flagged_page
 from helpers.judges.mcq.folder import FORMAT_VERSION, evaluation_table, write_responses
 from helpers.judges.mcq.material import Material, choose_tasks, load_material
+from helpers.judges.mcq.questions import EVALUATION_FILE
 from helpers.judges.mcq.ratings import Rating, rating_table
 from helpers.judges.mcq.score_views import SCORE_FILES, describe_scores, save_scores
 from helpers.judges.mcq.scores import Scores, score_ratings
 from helpers.judges.mcq.settings import McqSettings
+from helpers.runs.launch import describe_price
+from helpers.runs.previous import replacing
+from helpers.runs.run import Run
 
 RECORD_FILE = "mcq.json"
-_FILES = (EVALUATION_FILE, "ratings.csv", "responses", FLAGGED_PAGE, *SCORE_FILES)
+_RESULTS = (EVALUATION_FILE, "ratings.csv", "responses", SCORE_FILES[0])  # A page that is drawn anew is no new result.
 _SAMPLE = (
     "This is the bundled sample, model-written and model-labelled. It shows that a set-up works, and is no benchmark."
 )
@@ -42,18 +44,24 @@ class McqRun:
         self.settings = settings
         known = load_criteria(settings.path("prompts"))
         self.criteria = choose_criteria(known, settings.criteria)
-        outputs = user_path(str(settings.outputs))
-        self.engine = settings.open_engine(outputs)
+        self.run = Run(settings)
+        self.engine = self.run.engine
         self.judge = load_judge(str(settings.model), self.engine, settings.options)
         self.material = material or load_material(settings, known)
         self.tasks = choose_tasks(self.material, self.criteria, force=settings.force_eval)
-        self.folder = settings.path("output") or outputs / ("mcq-sample" if self.material.is_sample else "mcq")
+        if self.judge.needs_model(self.tasks):
+            self.run.models.append(self.judge.model)
+        usual = self.run.outputs / ("mcq-sample" if self.material.is_sample else "mcq")
+        self.folder = self.run.folder = settings.path("output") or usual
         self.name = self.judge.name + " (sample)" * self.material.is_sample
         if self.folder == settings.path("mcqs") or self.folder.is_file():
             raise InputError(f"The results need a folder of their own, which {self.folder} is not. Name another.")
 
     def check(self) -> None:
-        check_judge(self.judge, self.tasks)
+        self.run.check()
+
+    def execute(self) -> None:
+        self.run.execute("mcq_quality", saved_in="")
 
     def announcement(self) -> str:
         mcqs, pairs = self.material.mcqs, len(self.material.mcqs) * len(self.criteria)
@@ -65,18 +73,21 @@ class McqRun:
             f"{len(mcqs):,} questions from {self.material.source}, criteria {', '.join(map(str, self.criteria))}: "
             f"{self.judge.name} rates {which}{more}."
         )
-        return "\n".join([*self.material.notes, plan])
+        return reworded("\n".join([*self.material.notes, plan]))
 
-    def estimate(self) -> str:
+    def price(self) -> str:
         return self.judge.estimate(self.tasks)
+
+    estimate = price
 
     def rate(self) -> list[Rating]:
         """A dry run prints its estimate and rates nothing, so the later stages have nothing to do."""
-        if self.settings.dry_run:
-            print(f"{self.estimate()}\nThis was a dry run: no model was asked.")
-            return []
         self.check()
-        return rate_tasks(self.judge, self.tasks)
+        if self.settings.dry_run:
+            say(describe_price(self))
+            return []
+        with self.run.asking():
+            return rate_tasks(self.judge, self.tasks)
 
     def score(self, ratings: Sequence[Rating]) -> Scores | None:
         """None without gold labels, and while any request has no reply: the service's failure is not the judge's."""
@@ -95,7 +106,7 @@ class McqRun:
         failures = _failures(ratings)
         incomplete = f"{failures.total():,} of {len(ratings):,} ratings are incomplete."
         warnings = [_SAMPLE] * self.material.is_sample + [incomplete] * bool(failures)
-        with replacing(self.folder, _FILES, RECORD_FILE) as drafts:
+        with replacing(self.folder, _RESULTS, RECORD_FILE, FLAGGED_PAGE, *SCORE_FILES) as drafts:
             self._write(drafts, ratings, warnings)
             if scores:
                 save_scores(scores, drafts, warnings)
@@ -109,9 +120,6 @@ class McqRun:
         lines.append(f"{describe_flags(ratings)} See {shown_path(self.folder / FLAGGED_PAGE)}")
         return "\n".join(["", *lines, *[_SAMPLE] * self.material.is_sample])
 
-    def spent(self) -> float:
-        return float(sum(account["cost"] or 0 for account in self.engine.usage().values()))
-
     def _write(self, drafts: Path, ratings: Sequence[Rating], warnings: list[str]) -> None:
         write_table(evaluation_table(ratings, self.material.gold), drafts / EVALUATION_FILE)
         write_table(rating_table(ratings).assign(judge=self.name), drafts / "ratings.csv")
@@ -123,16 +131,15 @@ class McqRun:
         write_json(drafts / RECORD_FILE, self._record(ratings))
 
     def _record(self, ratings: Sequence[Rating]) -> dict[str, Any]:
-        was_asked = self.judge.needs_model(self.tasks)
         return {
             "format_version": FORMAT_VERSION,
             "unmask": metadata.version("unmask"),
-            "settings": asdict(self.settings),
+            **self.run.record(),
             "is_sample": self.material.is_sample,
             "outcomes": dict(Counter(rating.outcome for rating in ratings)),
             "questions": fingerprint([(mcq.id, mcq.as_json()) for mcq in self.material.mcqs]),
             "prompts": {n: fingerprint(c.system, c.question, c.principle) for n, c in self.criteria.items()},
-            "model": self.engine.identity(self.judge.model) if was_asked else None,
+            "model": self.engine.identity(self.judge.model) if self.run.models else None,
             "usage": self.engine.usage(),
         }
 

@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from helpers.core.files import write_json
 from helpers.core.tables import write_table
 from helpers.judges.mcq.scores import CriterionScore, Scores
-from helpers.report.confusion import confusion_figure
-from helpers.report.page import with_interval, write_page
-from helpers.report.style import save_figure
+from helpers.pages.confusion import confusion_figure
+from helpers.pages.page import with_interval, write_page
+from helpers.pages.style import save_figure
 
 SCORE_FILES = ("prediction_scores.json", "scores.csv", "scores.html", "confusion.png")
 _RATERS = "Three raters, Krippendorff's alpha"

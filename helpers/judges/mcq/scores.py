@@ -10,10 +10,10 @@ import pandas as pd
 from helpers.analysis import agreement as statistics
 from helpers.analysis.intervals import Difference, paired_difference
 from helpers.core.errors import DownloadError
-from helpers.datasets import mcq_published
-from helpers.datasets.mcq_labels import Labels, read_evaluation
-from helpers.datasets.mcq_raters import read_raters
+from helpers.judges.mcq import published as mcq_published
 from helpers.judges.mcq.criteria import Criterion
+from helpers.judges.mcq.labels import Labels, read_evaluation
+from helpers.judges.mcq.raters import read_raters
 
 CONSTANT_GUESS = "Always the commonest label"
 

@@ -1,33 +1,23 @@
 """What a run of the MCQ judge is asked to do."""
 
-from dataclasses import dataclass, field
-from pathlib import Path
+from typing import Any
 
-from helpers.core.errors import InputError, require
-from helpers.core.workbench import user_path
-from helpers.engine.settings import RequestSettings
+from pydantic.dataclasses import dataclass
+
+from helpers.core.validation import Pairs, Switch, Text
+from helpers.runs.settings import RequestSettings, setting
 
 
 @dataclass(frozen=True, kw_only=True)
 class McqSettings(RequestSettings):
-    model: str = "embedded"
-    output: str | None = None
-    mcqs: str | None = None
-    gold_path: str | None = None
-    criteria: str | int | list[int] | None = None
-    force_eval: bool = False
-    prompts: str | None = None
-    columns: dict[str, str] = field(default_factory=dict)
-    answer_format: str | None = None
-    outputs: str = "outputs"
-    dry_run: bool = False
-
-    def __post_init__(self) -> None:
-        require(bool, force_eval=self.force_eval, dry_run=self.dry_run)
-        require(dict, columns=self.columns, model_options=self.model_options)
-        for name in ("output", "mcqs", "gold_path", "prompts", "outputs"):
-            if getattr(self, name) == "":
-                raise InputError(f"{name} is empty. Give a path, or leave it out.")
-
-    def path(self, name: str) -> Path | None:
-        return None if getattr(self, name) is None else user_path(str(getattr(self, name)))
+    model: Text = setting(
+        "embedded", "embedded, a model spec, or models.model_gpt, _claude or _llama3", "MODEL", positional=None
+    )
+    output: Text | None = setting(None, "the results' folder (default: <outputs>/mcq)", "OUTPUT", positional="?")
+    mcqs: Text | None = setting(None, "a folder of MCQ files, or a question file (default: published)", "PATH")
+    gold_path: Text | None = setting(None, "a CSV of gold labels, or a folder of them", "PATH")
+    criteria: Any = setting(None, "digits, or a list such as 1,4,12 (default: all)", "145")
+    force_eval: Switch = setting(False, "also rate pairs with no gold label")
+    prompts: Text | None = setting(None, "a folder of criteria_N/ folders (default: data/criteria)", "DIR")
+    columns: Pairs = setting({}, "name a column, as in context=article", "OURS=THEIRS", "--column", repeat=True)
+    answer_format: Text | None = setting(None, "letter, text, zero-based or one-based", "FORMAT")

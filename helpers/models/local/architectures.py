@@ -10,8 +10,7 @@ import numpy as np
 from ctranslate2 import specs
 
 from helpers.core.errors import InputError
-from helpers.models.local.checkpoint import Checkpoint
-from helpers.models.local.runtime import HEAD_FILE
+from helpers.models.local.checkpoint import HEAD_FILE, Checkpoint
 from helpers.models.local.weights import Weights, read_weights
 
 Config = dict[str, Any]

@@ -11,7 +11,7 @@ from tokenizers import Tokenizer
 
 from helpers.core.errors import InputError
 from helpers.models.local import runtime
-from helpers.models.local.checkpoint import Checkpoint, open_checkpoint
+from helpers.models.local.checkpoint import HEAD_FILE, Checkpoint, open_checkpoint
 
 LABELS = ("contradiction", "neutral", "entailment")
 
@@ -110,7 +110,7 @@ class NliClassifier(PairReader):
     @cached_property
     def _head(self) -> tuple[np.ndarray, np.ndarray]:
         rows = [label_rows(self._checkpoint)[label] for label in LABELS]
-        with np.load(runtime.converted(self._checkpoint) / runtime.HEAD_FILE) as head:
+        with np.load(runtime.converted(self._checkpoint) / HEAD_FILE) as head:
             return head["weight"][rows], head["bias"][rows]
 
 

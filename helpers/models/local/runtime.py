@@ -18,7 +18,6 @@ from helpers.models.local.checkpoint import Checkpoint
 
 CONVERTER_VERSION = 1  # raise it when architectures.py writes something else
 MOST_WORKERS = 8
-HEAD_FILE = "head.npz"  # a classifier's last layer, which runs in numpy
 # Measured to be about as near to float32 where 8-bit sums overflow as where they don't: see docs/embedded-models.md.
 _BEAR_OVERFLOW = ("google/flan-t5-base", "sentence-transformers/all-MiniLM-L6-v2")
 

@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any
 
 from helpers.core.errors import InputError
-from helpers.core.windows import windows
+from helpers.core.sentences import windows
 from helpers.models.base import Model, Reply, Request
 from helpers.models.local.checkpoint import open_checkpoint
 from helpers.models.local.deberta import DebertaClassifier
@@ -25,6 +25,7 @@ _LEAST_WINDOW = 64
 class NliModel(Model):
     answers_by = "scoring"
     batch_size = 8
+    writes = False
 
     def __init__(self, spec: str, options: ModelOptions) -> None:
         super().__init__(spec, options)

@@ -3,9 +3,9 @@
 import pandas as pd
 
 from helpers.analysis.accuracy import POINT
+from helpers.pages.section import Plot, Section, Table
 from helpers.report import curves
 from helpers.report.results import Results
-from helpers.report.section import Plot, Section, Table
 from helpers.report.tables import latex_table, markdown_table, readable_accuracy
 
 ORDER = 10

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from helpers.analysis import warnings
 from helpers.models import EMBEDDED_MODEL
+from helpers.pages.section import Section
 from helpers.report.results import Results
-from helpers.report.section import Section
 
 ORDER = 0
 # The published decoders: both read well, and the second can do algebra.

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from helpers.pages.section import Section, Table
 from helpers.report.results import Results
-from helpers.report.section import Section, Table
 from helpers.report.tables import change_text
 
 ORDER = 30

@@ -4,9 +4,9 @@ import matplotlib
 from matplotlib.ticker import MaxNLocator
 
 from helpers.analysis.accuracy import CURVE, POINT, scores
+from helpers.pages.section import Plot, Section
+from helpers.pages.style import label_rates, panels
 from helpers.report.results import Results
-from helpers.report.section import Plot, Section
-from helpers.report.style import label_rates, panels
 
 ORDER = 70
 _MOST_CURVES = 12

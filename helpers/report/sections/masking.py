@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from helpers.pages.section import Section, Table
 from helpers.report import giveaways
 from helpers.report.results import Results
-from helpers.report.section import Section, Table
 
 ORDER = 80
 _MANY_STATED = 0.2

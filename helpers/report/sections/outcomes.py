@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from helpers.pages.section import Plot, Section, Table
+from helpers.pages.style import RATE_LABEL, label_rates, panels
 from helpers.report.results import Results
-from helpers.report.section import Plot, Section, Table
-from helpers.report.style import RATE_LABEL, label_rates, panels
 
 ORDER = 60
 _COLOURS = {

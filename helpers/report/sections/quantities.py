@@ -8,10 +8,10 @@ from helpers.analysis.quantities import NO_VALUE, VERDICTS, WHOLE, error_counts,
 from helpers.analysis.summary import NEAR_ZERO
 from helpers.datasets.problems.amounts import TOLERANCE
 from helpers.models import EMBEDDED_MODEL
+from helpers.pages.section import Plot, Section, Table
 from helpers.report.curves import interval_note
 from helpers.report.quantity_figures import VERDICT_WORDS, error_figure, quantity_figure
 from helpers.report.results import Results
-from helpers.report.section import Plot, Section, Table
 
 ORDER = 25
 _SCORING = f"Each quantity is scored by the value that the reply finally gives it. {TOLERANCE}"

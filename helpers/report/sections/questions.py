@@ -1,11 +1,13 @@
 """The filterable view of single questions."""
 
+from pathlib import Path
+
 from markupsafe import Markup
 
-from helpers.report.page import render
+from helpers.pages.page import render
+from helpers.pages.section import Section
 from helpers.report.results import Results
 from helpers.report.rows import PackedRows, pack_rows
-from helpers.report.section import Section
 
 ORDER = 100
 
@@ -13,7 +15,7 @@ ORDER = 100
 def build(results: Results) -> Section:
     packed = pack_rows(results)
     # The template escapes all that it is given.
-    html = Markup(render("questions.html", packed=packed))
+    html = Markup(render(Path(__file__).parents[1] / "templates/questions.html", packed=packed))
     return Section(title="Single questions", text=_left_out(results, packed), html=html)
 
 

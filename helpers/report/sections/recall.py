@@ -6,9 +6,9 @@ import pandas as pd
 
 from helpers.analysis.accuracy import CLOSED_BOOK, chance_level
 from helpers.analysis.baselines import PREFIX
-from helpers.report.page import with_interval
+from helpers.pages.page import with_interval
+from helpers.pages.section import Section, Table
 from helpers.report.results import Results
-from helpers.report.section import Section, Table
 from helpers.report.tables import change_in_words, change_text, scores_text
 
 ORDER = 40

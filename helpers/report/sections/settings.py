@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from helpers.pages.section import Section, Table
 from helpers.report.results import Results
-from helpers.report.section import Section, Table
 
 ORDER = 90
 _USAGE = {"requests": "Requests sent", "reused": "Reused", "input_tokens": "Tokens in", "output_tokens": "Tokens out"}

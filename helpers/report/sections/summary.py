@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from helpers.analysis.accuracy import CLOSED_BOOK
-from helpers.report.page import with_interval
+from helpers.pages.page import with_interval
+from helpers.pages.section import Section, Table
 from helpers.report.results import Results
-from helpers.report.section import Section, Table
 from helpers.report.tables import change_in_words, half_rate_text, readable_summary, summary_cells
 
 ORDER = 20

@@ -7,9 +7,9 @@ import pandas as pd
 
 from helpers.analysis.accuracy import accuracy_table
 from helpers.core.formats import TableFormat
+from helpers.pages.section import Plot, Section, Table
 from helpers.report import curves
 from helpers.report.results import Results
-from helpers.report.section import Plot, Section, Table
 
 ORDER = 50
 _VETTING = TableFormat("vetting.csv", {"question_id": "text", "flagged": "boolean"})

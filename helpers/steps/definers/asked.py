@@ -34,9 +34,7 @@ _SCHEMA = {
 
 class ModelDefiner:
     def __init__(self, model: Model, engine: Engine) -> None:
-        if model.answers_by == "rule":
-            raise InputError(f"{model.spec} writes no text, so it can't be the definer.")
-        self.model = model
+        self.model = model.as_writer("be the definer")
         self.engine = engine
 
     def __call__(self, words: pd.DataFrame, questions: pd.DataFrame) -> list[Definition]:

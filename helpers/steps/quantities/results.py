@@ -3,12 +3,13 @@
 import re
 from collections.abc import Collection
 
+from helpers.core.codes import CODE
 from helpers.datasets.problems.amounts import AMOUNT, CURRENCY, SCALE_WORD, SCALE_WORDS, Amount, read_amount
 
 _HEDGES = r"approx(?:imately|\.)?|about|around|roughly|nearly|exactly|still|now|then|therefore|thus|also|equal to"
 _LEAD_IN = re.compile(rf"[ ,:\[]*(?:(?:{_HEDGES})[ ,:]+)*", re.IGNORECASE)
 _OPERATOR_WORD = r"(?:x|times|plus|minus|(?:multiplied|divided)[ ]by)[ ]"
-_CODE = r"[<\[]?r[0-9]{3,}[>\]]?"  # a masked unit
+_CODE = rf"[<\[]?{CODE}[>\]]?"  # a masked unit
 # Possessive, or else the stroke of "yen/unit" would be taken for a division.
 _UNIT_WORDS = rf"""(?: [ ]?/[ ]?(?:{_CODE}|[A-Za-z][a-z]+\b) | [ ]{_CODE} | [ ]?(?!{_OPERATOR_WORD})[a-z¥$€£]+\b
                      | [ ][A-Z]{{3}}\b ){{0,4}}+"""

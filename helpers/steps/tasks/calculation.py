@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
-from helpers.core.errors import InputError
 from helpers.core.workbench import prompt_text
 from helpers.datasets.problems.amounts import as_number
 from helpers.datasets.problems.keys import Key
@@ -20,11 +19,7 @@ EMBEDDED_REPLY_TOKENS = 96
 
 
 def wording(model: Model) -> Wording:
-    if model.answers_by == "rule":
-        raise InputError(
-            f"{model.spec} chooses among options, and a calculation has none. "
-            "Name a model that writes, such as ollama:llama3.2:3b."
-        )
+    model.as_writer("work a calculation")
     return Wording(prompt_text("calculation"))
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from helpers.core.errors import InputError
-from helpers.core.windows import windows
+from helpers.core.sentences import windows
 from helpers.engine import Engine
 from helpers.judges.kqa.asked import read_verdict
 from helpers.judges.kqa.choosing import judge_spec, load_judge

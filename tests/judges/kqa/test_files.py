@@ -7,9 +7,9 @@ import pytest
 
 from helpers.core.errors import InputError
 from helpers.core.workbench import resource
-from helpers.datasets import kqa
 from helpers.datasets.downloads import fetch
-from helpers.datasets.kqa_results import read_results
+from helpers.judges.kqa import gold as kqa
+from helpers.judges.kqa.results import read_results
 
 ROWS = [{"Question": "What's 007?", "result": 'A "spy",\nmostly.'}, {"Question": "Où?", "result": "NA"}]
 FORMS = {

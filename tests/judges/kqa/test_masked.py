@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 from helpers.cli.main import main
-from helpers.datasets.kqa import Question
 from helpers.engine import Engine
 from helpers.judges.kqa.answering import with_words
 from helpers.judges.kqa.choosing import load_judge
+from helpers.judges.kqa.gold import Question
 from helpers.judges.kqa.masked import MaskedFindings, judge_masked
 from tests.support.kqa import JUDGE, by_the_letter, write
 

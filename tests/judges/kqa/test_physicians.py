@@ -9,11 +9,11 @@ import pytest
 
 from helpers.cli.main import main
 from helpers.core.errors import IncompleteError, InputError
-from helpers.datasets.kqa_physicians import physician_pairs
+from helpers.judges.kqa.measuring import Measuring
+from helpers.judges.kqa.physician_labels import physician_pairs
 from helpers.judges.kqa.physicians import Measurement, pair_labels, physicians_kappa
 from helpers.judges.kqa.standing import hall_caveat
 from helpers.judges.kqa.verdicts import Verdict
-from helpers.study.kqa_judges import Measuring
 from tests.support.kqa import JUDGE, by_the_letter, macro, scored
 from tests.support.scripted_server import Fault
 

@@ -9,7 +9,7 @@ import pytest
 
 from helpers.core.errors import IncompleteError, InputError
 from helpers.judges.kqa.scores import count_interval, difference
-from helpers.study.kqa import Scoring
+from helpers.judges.kqa.scoring import Scoring
 from tests.support.kqa import GOLD, JUDGE, RESULTS, by_the_letter, macro, scored, write
 from tests.support.scripted_server import Fault, Text
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from helpers.cli.main import main
-from helpers.datasets.mcq_published import MODELS
+from helpers.judges.mcq.published import MODELS
 
 DATA = "sailplatform/mcq-llm-autoeval/data"
 PUBLISHED = {

@@ -7,10 +7,10 @@ import pytest
 from helpers.cli.main import main
 from helpers.core.errors import InputError
 from helpers.core.workbench import BUNDLED
-from helpers.datasets.mcq import read_mcqs
-from helpers.datasets.mcq_labels import gold_files, read_gold
-from helpers.datasets.mcq_raters import read_raters
 from helpers.judges.mcq.criteria import choose_criteria, load_criteria
+from helpers.judges.mcq.labels import gold_files, read_gold
+from helpers.judges.mcq.questions import read_mcqs
+from helpers.judges.mcq.raters import read_raters
 from helpers.judges.mcq.scores import alpha_table
 
 YES, NO = {"choice": "a", "correct": "true"}, {"choice": "b", "correct": "false"}

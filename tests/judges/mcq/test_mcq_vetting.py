@@ -3,9 +3,9 @@ import pytest
 
 from helpers.core.errors import IncompleteError, InputError
 from helpers.core.formats import TABLES
+from helpers.judges.mcq.vetting import check_vetting, price_vetting, vet
 from helpers.study.sources import choose_questions
 from helpers.study.study import Study
-from helpers.study.vetting import check_vetting, price_vetting, vet
 from tests.support.studies import QUESTIONS, write_questions
 
 

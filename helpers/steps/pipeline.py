@@ -15,6 +15,7 @@ class Step:
     writes: tuple[str, ...] = ()
     settings: tuple[str, ...] = ()
     asks_models: bool = False
+    rules: int = 1  # raise it when the step gives other rows for the same input; docs/files.md says what follows
 
     @property
     def parameters(self) -> tuple[str, ...]:
@@ -63,3 +64,6 @@ def built_on(table: str) -> list[str]:
         if set(step.reads) & set(tables):
             tables += step.writes
     return tables
+
+
+NOTEBOOKS = {name: step.notebook for step in STEPS for name in step.parameters}  # where a reader sets each

@@ -11,9 +11,9 @@ from pathlib import Path
 import pandas as pd
 
 from helpers.core.errors import InputError
-from helpers.datasets.mcq_labels import NO_LABEL, whole_number
 from helpers.datasets.records import column_key, read_text, row_error
 from helpers.datasets.records.rows import HEADER_WITHIN_ROWS
+from helpers.judges.mcq.labels import NO_LABEL, whole_number
 
 _ID_NAMES = ("questionid", "id")
 _SUMMARIES = ("total", "totals", "sum", "mean", "average")

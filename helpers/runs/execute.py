@@ -5,10 +5,9 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
 
 import papermill
@@ -20,7 +19,6 @@ from helpers.core import errors
 from helpers.core.errors import IncompleteError, InputError, Interrupted, UnmaskError
 from helpers.core.files import whole_file
 from helpers.core.workbench import resource, shown_path, workbench_root
-from helpers.study.folder import locked
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -37,7 +35,7 @@ class _Kernel(AsyncKernelManager):
     @property
     def kernel_spec(self) -> KernelSpec:
         # -P keeps a helpers.py in the user's folder from standing in for ours.
-        command = [sys.executable, "-P", "-m", "helpers.study.kernel", "-f", "{connection_file}"]
+        command = [sys.executable, "-P", "-m", "helpers.runs.kernel", "-f", "{connection_file}"]
         return KernelSpec(argv=[*command, "--log-level=ERROR"], language="python")
 
 
@@ -45,12 +43,19 @@ def notebook_path(name: str) -> Path:
     return resource(f"notebooks/{name}.ipynb")
 
 
-def execute_notebook(name: str, parameters: Mapping[str, Any], output_path: Path) -> None:
-    """Run notebooks/<name>.ipynb and save the executed copy, even of a run that failed."""
+def execute_notebook(name: str, parameters: Mapping[str, Any], output_path: Path, optional: Iterable[str] = ()) -> None:
+    """Run notebooks/<name>.ipynb and save the executed copy, even of a run that failed.
+
+    It gets only the parameters that it declares, so an older copy still runs. It may lack the `optional` ones.
+    """
+    notebook = notebook_path(name)
+    declared = _declared(notebook)
+    if lacking := [key for key in parameters if key not in (*declared, *optional)]:
+        raise InputError(f"{notebook} has no parameter {lacking[0]!r} in its cell tagged `parameters`.")
     failure = None
     with whole_file(output_path) as draft, _passing_interrupts_on() as interrupted:
         try:
-            _execute(notebook_path(name), parameters, draft, interrupted)
+            _execute(notebook, {key: parameters[key] for key in declared if key in parameters}, draft, interrupted)
         except papermill.PapermillExecutionError as error:
             failure = _as_our_error(error, name, output_path)
         except DeadKernelError:
@@ -62,24 +67,11 @@ def execute_notebook(name: str, parameters: Mapping[str, Any], output_path: Path
         raise failure
 
 
-def execute_in(folder: Path, name: str, parameters: Mapping[str, Any]) -> None:
-    """Run a notebook that has `folder` to itself, and keep the executed copy there. A dry run leaves none."""
-    if parameters.get("dry_run"):
-        with TemporaryDirectory() as scratch:
-            execute_notebook(name, parameters, Path(scratch) / f"{name}.ipynb")
-    else:
-        with locked(folder):
-            execute_notebook(name, parameters, folder / f"{name}.ipynb")
-
-
 def _execute(notebook: Path, parameters: Mapping[str, Any], draft: Path, interrupted: threading.Event) -> None:
     def stop_if_interrupted(**_: Any) -> None:  # A kernel ignores an interrupt that arrives between two cells.
         if interrupted.is_set():
             raise Interrupted
 
-    declared = _declared(notebook)
-    if undeclared := [name for name in parameters if name not in declared]:
-        raise InputError(f"{notebook} has no parameter {undeclared[0]!r} in its cell tagged `parameters`.")
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
     papermill.execute_notebook(
         _without_slots(notebook),

@@ -6,9 +6,11 @@ from pathlib import Path
 import pandas as pd
 
 from helpers.core.errors import InputError
+from helpers.core.files import file_sha256
+from helpers.datasets.cases import Case
 from helpers.datasets.cells import as_list
-from helpers.datasets.kqa_records import QUESTION_COLUMNS, question_cell, question_key, read_rows, text_cell
 from helpers.datasets.records import Record
+from helpers.judges.kqa.records import QUESTION_COLUMNS, question_cell, question_key, read_rows, text_cell
 
 GOLD = "Itaymanes/K-QA/dataset/questions_w_answers.jsonl"
 ALL_QUESTIONS = "Itaymanes/K-QA/dataset/questions.jsonl"
@@ -77,6 +79,10 @@ def study_table(path: Path) -> pd.DataFrame:
     ids, texts = study_ids(questions), [question.text for question in questions]
     table = pd.DataFrame({"question_id": ids, "cluster": ids, "context": "", "question": texts})
     return table.assign(options=[[] for _ in texts], gold=pd.array([None] * len(texts), dtype="Int64"))
+
+
+def load_study(case: Case, path: Path, at_least: int) -> tuple[pd.DataFrame, dict[str, str]]:
+    return study_table(path), {case.data.pinned or case.data.file: file_sha256(path)}
 
 
 def study_ids(questions: list[Question]) -> list[str]:

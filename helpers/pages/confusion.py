@@ -10,7 +10,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from helpers.report.style import PALETTE, panels, shorten
+from helpers.pages.style import PALETTE, panels, shorten
 
 _SHADES = LinearSegmentedColormap.from_list("share", ["white", PALETTE[0]])
 _HOW_TO_READ = "Cells count pairs, and are shaded by their share of the row. The outlined ones are agreements."

@@ -13,12 +13,18 @@ _INJECTED_CELL = "# Parameters\n"
 def check_parameters(also: Iterable[str] = ()) -> dict[str, Any]:
     """Refuse a parameter that this notebook does not declare, unless it is among `also`; those are returned."""
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    cells = shell.history_manager.input_hist_raw if shell else []
-    position = next((index for index, cell in enumerate(cells) if cell.startswith(_INJECTED_CELL)), None)
-    if shell is None or position is None:
+    # Only a person's front end takes input, and it injects nothing.
+    if not hasattr(shell, "kernel") or shell is None or shell.get_parent()["content"].get("allow_stdin", True):
         return {}
-    declared = {name for cell in cells[:position] for name in _assigned(cell)}
-    undeclared = [name for name in _assigned(cells[position]) if name not in declared]
+    cells, declared = shell.history_manager.input_hist_raw, set[str]()
+    for cell in cells:
+        # papermill's cell follows the one that declares the parameters. A later one with its heading is the user's.
+        if "outputs" in declared:
+            break
+        declared.update(_assigned(cell))
+    else:
+        return {}
+    undeclared = [name for name in _assigned(cell) if name not in declared] if cell.startswith(_INJECTED_CELL) else []
     for name in undeclared:
         if name not in also:
             raise unknown("notebook parameter", name, declared)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from helpers.core.errors import InputError
-from helpers.datasets.kqa_records import QUESTION_COLUMNS, question_cell, question_key, read_rows, text_cell
+from helpers.judges.kqa.records import QUESTION_COLUMNS, question_cell, question_key, read_rows, text_cell
 
 _COLUMNS = {
     "question": QUESTION_COLUMNS,

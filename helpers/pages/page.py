@@ -14,13 +14,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from helpers.core.files import write_text
-from helpers.report.style import render_figure
+from helpers.pages.style import render_figure
 
 _TEMPLATES = Path(__file__).parent / "templates"
 
 
 def write_page(path: Path, template: str | Path, *, title: str, **values: object) -> Path:
-    """Render `template`, a name in helpers/report/templates or the path of your own, to `path`."""
+    """Render `template`, a name in helpers/pages/templates or the path of your own, to `path`."""
     write_text(path, render(template, title=title, **values))
     return path
 

@@ -1,0 +1,1 @@
+"""What every benchmark shares: its settings, its `Run`, its folder, and running a notebook."""

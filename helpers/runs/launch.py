@@ -1,0 +1,44 @@
+"""What every command that may ask a model does: check, then price or execute."""
+
+from typing import Protocol
+
+from helpers.core.advice import say
+from helpers.engine.ledger import one_cap
+from helpers.runs.folder import locked
+from helpers.runs.run import Run
+
+
+class Job(Protocol):
+    @property
+    def run(self) -> Run: ...
+
+    def check(self) -> None:
+        """Raise `InputError`, with the fix, for whatever would stop the work. Ask no model."""
+
+    def price(self) -> str:
+        """What the work would send and cost. Ask no model, and change no result."""
+
+    def execute(self) -> None:
+        """Run the notebooks."""
+
+
+def launch(*jobs: Job) -> None:
+    """Every job is checked before any is paid for, and one cap covers them all."""
+    for job in jobs:
+        job.check()
+    if any(job.run.settings.dry_run for job in jobs):
+        say(describe_price(*jobs))
+        return
+    with one_cap():
+        for job in jobs:
+            with locked(job.run.folder):
+                job.execute()
+
+
+def describe_price(*jobs: Job) -> str:
+    prices = [job.price() for job in jobs]
+    missing_keys = sorted({message for job in jobs for message in job.run.missing_keys})
+    warnings = [f"Before the real run: {message}" for message in missing_keys]
+    return "\n\n".join(
+        [*filter(None, prices), *warnings, "This was a dry run: no model was asked, and no result changed."]
+    )

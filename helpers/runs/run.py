@@ -1,0 +1,96 @@
+"""What one benchmark holds while it works: its folder and lock, its engine and cap, and the models that it asks."""
+
+import platform
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from functools import cached_property
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from helpers.core.errors import IncompleteError, MissingKeyError
+from helpers.core.workbench import user_path
+from helpers.engine import Engine, describe_estimate
+from helpers.models import Model, Request, load_model
+from helpers.runs.folder import locked
+from helpers.runs.settings import RequestSettings
+
+_PACKAGES = ("unmask", "spacy", "pandas", "papermill", "ctranslate2", "transformers", "torch")
+_SERVICE_PACKAGES = ("openai", "anthropic", "ollama", "genai-prices")
+
+
+class Run:
+    """`folder` starts from the outputs. A benchmark that names it after its models sets it once they are loaded."""
+
+    def __init__(self, settings: RequestSettings, folder: str | Path = "") -> None:
+        self.settings = settings
+        self.outputs = user_path(settings.outputs)
+        self.folder = self.outputs / folder
+        self.models: list[Model] = []
+        self.missing_keys: set[str] = set()  # A dry run gathers these messages, where a real one stops.
+
+    @cached_property
+    def engine(self) -> Engine:
+        return self.settings.open_engine(self.outputs)
+
+    def load(self, spec: str, options: Mapping[str, Any] | None = None, defaults: Any = None) -> Model:
+        """A model that this run checks and records. Without `options` of its own, it takes the settings'."""
+        self.models.append(load_model(spec, self.settings.options if options is None else options, defaults=defaults))
+        return self.models[-1]
+
+    def check(self, *models: Model) -> None:
+        """These models, or all of the run's, before any is paid: a missing key or server stops it here."""
+        for model in models or self.models:
+            try:
+                self.engine.check(model)
+            except MissingKeyError as error:
+                if not self.settings.dry_run:
+                    raise
+                self.missing_keys.add(str(error))
+
+    @contextmanager
+    def asking(self) -> Iterator[Engine]:
+        """The engine, with the folder locked, so that two runs never pay for the same requests."""
+        with locked(self.folder):
+            self.engine.resume()  # A cell that was stopped can be run again, under the same cap.
+            yield self.engine
+
+    def estimate(self, work: Iterable[tuple[Model, Request]]) -> str:
+        return describe_estimate(self.engine.estimate(work))
+
+    def stop_if_dry(self, work: Iterable[tuple[Model, Request]]) -> None:
+        """In a notebook, a dry run ends at the cell that would ask."""
+        if self.settings.dry_run:
+            print(self.estimate(work), *sorted(self.missing_keys), sep="\n")
+            raise IncompleteError("This was a dry run, so no model was asked. Set `dry_run = False` to go on.")
+
+    def record(self) -> dict[str, Any]:
+        """The sections that every benchmark's record has."""
+        models = {model.spec: describe_model(model, self.engine) for model in self.models}
+        return {"settings": asdict(self.settings), "versions": versions(), "models": models}
+
+    def execute(self, notebook: str, parameters: Mapping[str, Any] | None = None, saved_in: str = "notebooks") -> None:
+        """Run a notebook with these parameters, or with all the settings. The executed copy is kept in the folder."""
+        from helpers.runs.execute import execute_notebook  # papermill is slow to import, and no kernel needs it
+
+        values = {"outputs": self.settings.outputs, **(parameters or asdict(self.settings))}
+        untouched = [name for name, default in self.settings.defaults().items() if values.get(name) == default]
+        execute_notebook(notebook, values, self.folder / saved_in / f"{notebook}.ipynb", optional=untouched)
+
+
+def describe_model(model: Model, engine: Engine) -> dict[str, Any]:
+    return {
+        "answers_by": model.answers_by,
+        "identity": engine.identity(model),
+        "options": {name: value for name, value in asdict(model.options).items() if value is not None},
+        "usage": engine.usage().get(model.spec, {}),
+    }
+
+
+def versions(*more: str) -> dict[str, str]:
+    found = {"python": platform.python_version()}
+    for package in filter(None, (*_PACKAGES, *_SERVICE_PACKAGES, *more)):
+        with suppress(metadata.PackageNotFoundError):
+            found[package] = metadata.version(package)
+    return found

@@ -1,0 +1,158 @@
+"""A study as `launch` takes it: checked before any work, then priced or run through its notebooks."""
+
+import io
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from helpers.core.advice import say
+from helpers.core.errors import IncompleteError, Interrupted, UnmaskError, unknown
+from helpers.core.record import RECORD_FILE
+from helpers.datasets.downloads import fetch
+from helpers.runs.execute import execute_notebook
+from helpers.runs.folder import locked
+from helpers.steps.decode import Decoding
+from helpers.steps.define import list_words
+from helpers.steps.definers.asked import ModelDefiner
+from helpers.steps.language import ensure_pipeline
+from helpers.steps.modes import MODES
+from helpers.steps.pipeline import STEPS, Step
+from helpers.steps.tasks import load_task
+from helpers.study.edits import notebook_code
+from helpers.study.reuse import mention_newer_rules, remember, stands, step_key
+from helpers.study.sources import choose_questions, defining_model
+from helpers.study.study import Study
+
+
+class StudyJob:
+    """Making one reads the questions and checks every setting, model and pipeline that its steps will need."""
+
+    def __init__(self, study: Study) -> None:
+        self.study, self.run = study, study.run
+        self.questions, origin = choose_questions(study)
+        self._available = origin["questions"]["available"]
+        self._outside: dict[int, Any] = {1: origin}  # by step: what it takes from beyond the folder
+        settings, engine = study.settings, study.engine()
+        if settings.until >= 4:
+            _check_modes(settings.modes)
+            settings.grid.check(self.questions, models=len(settings.models))
+        if settings.until >= 2 and (definer := defining_model(study)):
+            self._outside[2] = engine.identity(definer)
+        if settings.until >= 2 and settings.definer == "published":
+            fetch(study.case.data.meanings)
+        if settings.until >= 5:
+            task = load_task(study.case.task)
+            self._outside[5] = {m.spec: [engine.identity(m), task.wording(m).template] for m in study.decoders()}
+        ensure_pipeline(study.case.language)
+
+    def check(self) -> None:
+        settings, used = self.study.settings, len(self.questions)
+        more = " (--questions all takes the rest)" if used < self._available else ""
+        say(
+            f"{self.study.case.name}: {used:,} of {self._available:,} questions{more}\n"
+            f"Rates {', '.join(f'{rate:g}' for rate in settings.rates)}; {', '.join(settings.modes)}; "
+            f"{settings.trials} trial{'s' * (settings.trials > 1)}: "
+            f"{settings.grid.prompts(used):,} prompts for {' and for '.join(settings.models)}"
+        )
+
+    def price(self) -> str:
+        """Makes the real prompts in a scratch folder, so that no result is moved."""
+        parts, until = [], self.study.settings.until
+        with self._copied() as outputs:
+            scratch = self._run_in(outputs, until=1)
+            definer = defining_model(self.study) if until >= 2 else None
+            stand_in = {}
+            if definer and not stands(scratch, STEPS[1], self._outside[2]):
+                words, questions = list_words(scratch.read("tokens")), scratch.read("questions")
+                batches = ModelDefiner(definer, self.run.engine).batches(words, questions)
+                parts += [
+                    f"Defining, first round:\n{self.run.estimate((definer, request) for _, request in batches)}",
+                    "Words that the definer skips are asked for again. Its meanings are not written yet, so the "
+                    "embedded definer's stand in for them below.",
+                ]
+                stand_in = {"definer": "embedded"}
+            if self.asks:
+                parts.append(self.price_asking(self._run_in(outputs, until=4, **stand_in)))
+        return "\n\n".join(parts)
+
+    @property
+    def asks(self) -> bool:
+        """Whether the masked questions are put to a model."""
+        return self.study.settings.until >= 5
+
+    def price_asking(self, scratch: Study) -> str:
+        masked, meanings, questions = map(scratch.read, ("masked", "meanings", "questions"))
+        decoding = Decoding(masked, meanings, questions, self.study.decoders(), self.study.case.task)
+        return f"Decoding:\n{self.run.estimate(decoding.requests())}"
+
+    def execute(self) -> None:
+        self.run_steps()
+
+    def after(self, step: Step) -> None:
+        """A place for a stage between two notebooks."""
+
+    def run_steps(self, *, only_missing: bool = False) -> None:
+        """Run the notebooks in order, passing over those whose files still stand."""
+        study, until = self.study, self.study.settings.until
+        with locked(study.folder):
+            for step in STEPS[:until]:
+                if only_missing and all(study.path(name).exists() for name in step.writes):
+                    continue
+                try:
+                    self._run_or_reuse(step)
+                except IncompleteError as error:
+                    if (
+                        step.number == 5 < until
+                        and study.path("answers").exists()
+                        and not isinstance(error, Interrupted)
+                    ):
+                        self._run_or_reuse(STEPS[-1], ", on the replies so far")
+                    raise
+                self.after(step)
+            mention_newer_rules(study)
+
+    def _run_or_reuse(self, step: Step, remark: str = "") -> None:
+        study, outside = self.study, self._outside.get(step.number)
+        key, is_reused = step_key(study, step, outside), stands(study, step, outside)
+        print(f"Step {step.number} of {len(STEPS)}, {step.title}{remark}{': unchanged' * is_reused}", flush=True)
+        if not is_reused:
+            values = {name: getattr(study.settings, name) for name in step.parameters}
+            execute_notebook(
+                step.notebook,
+                {"case": study.case.name, "outputs": study.outputs, **values},
+                study.folder / "notebooks" / f"{step.notebook}.ipynb",
+                optional=[name for name in values if not study.was_set(name)],
+            )
+        if missing := [path.name for name in step.writes if not (path := study.path(name)).exists()]:
+            raise UnmaskError(f"{step.notebook}.ipynb ended without writing {missing[0]}.")
+        if step.writes:
+            remember(study, step, key)
+
+    @contextmanager
+    def _copied(self) -> Iterator[str]:
+        """Other outputs, with a copy of what steps 1 to 4 have left."""
+        with TemporaryDirectory(prefix="unmask-dry-run-") as outputs:
+            folder, copy = self.study.folder, Path(outputs) / self.study.case.name
+            made = [self.study.path(name) for step in STEPS[:4] for name in step.writes]
+            (copy / "notebooks").mkdir(parents=True)
+            for path in filter(Path.exists, [*made, folder / RECORD_FILE, *folder.glob("notebooks/0[1-4]*")]):
+                shutil.copy2(path, copy / path.relative_to(folder))
+            yield outputs
+
+    def _run_in(self, outputs: str, **changes: Any) -> Study:
+        """Progress bars still show, but not the paths of files that are about to vanish."""
+        scratch = Study(self.study.case.name, outputs, self.study.given | changes)
+        with redirect_stdout(io.StringIO()):
+            StudyJob(scratch).run_steps()
+        return scratch
+
+
+def _check_modes(names: list[str]) -> None:
+    """Only running notebook 04 tells which modes it defines, but it must at least name each."""
+    code = "\n".join(notebook_code(STEPS[3].notebook))
+    for name in names:
+        if name not in MODES and f'"{name}"' not in code and f"'{name}'" not in code:
+            raise unknown("mode", name, MODES)
