@@ -1,52 +1,118 @@
 """The settings of one model, checked as they come in from a flag, a notebook or models.toml."""
 
 import json
-import math
 import re
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal, get_args
 from urllib.parse import urlsplit
 
-from helpers.core.errors import InputError, unknown
+from pydantic import AfterValidator, BeforeValidator, Field, StrictStr
+from pydantic.dataclasses import dataclass
 
-EFFORTS = ("minimal", "low", "medium", "high", "xhigh", "max")
+from helpers.core.errors import InputError
+from helpers.core.validation import Checked, Switch, expecting
+
+_Effort = Literal["minimal", "low", "medium", "high", "xhigh", "max"]
+EFFORTS = get_args(_Effort)
+
+
+def _address(text: str) -> str:
+    if not is_plain_address(text):
+        raise ValueError
+    return text.rstrip("/")
+
+
+def _as_json(value: Any) -> Any:
+    try:
+        return json.loads(json.dumps(json.loads(value) if isinstance(value, str) else value, allow_nan=False))
+    except TypeError:
+        raise ValueError from None
+
+
+_FROM_TEXT = BeforeValidator(lambda value: float(str(value)))  # takes 4e3 as a count, and refuses True
+_Number = Annotated[float, Field(ge=0, allow_inf_nan=False), _FROM_TEXT]
+_Tokens = Annotated[int, Field(ge=1, le=100_000_000), _FROM_TEXT, expecting("a whole number from 1")]
+_Seconds = Annotated[_Number, Field(gt=0), expecting("a number of seconds above 0")]
+_Price = Annotated[_Number, expecting("a number of US dollars a million tokens, such as 0.15")]
+_Temperature = Annotated[
+    Annotated[_Number, Field(le=2)] | Literal["default"], expecting("a number from 0 to 2, or default")
+]
+_Think = Annotated[
+    bool | _Effort,
+    BeforeValidator(lambda value: False if value == "none" else value),
+    expecting(f"true, false or one of {', '.join(EFFORTS)}"),
+]
+_Address = Annotated[
+    str,
+    AfterValidator(_address),
+    expecting("an address such as http://localhost:8000/v1, with no password or query in it", may_be_secret=True),
+]
+_Variable = Annotated[
+    str,
+    Field(pattern=r"^[A-Z_][A-Z0-9_]*$"),
+    expecting("the name of a variable in capitals, such as LAB_KEY, and not the key itself", may_be_secret=True),
+]
+_Version = Annotated[str, Field(pattern=r"^[\w.-]+$"), BeforeValidator(str), expecting("a version such as 2024-10-21")]
+_Table = Annotated[
+    dict[str, Any],
+    BeforeValidator(_as_json),
+    expecting('a table or a JSON object, such as {"top_k": 20}', may_be_secret=True),
+]
 
 
 @dataclass(frozen=True)
-class ModelOptions:
-    """`None` leaves a setting to the provider's file. A provider passes over those that it has no use for."""
+class _Options(Checked):
+    """Each option by itself, since one of a pair may come from a flag and the other from a file."""
 
-    temperature: float | Literal["default"] | None = None  # None: 0 where the model takes one; "default": not sent
-    max_tokens: int | None = None
-    top_p: float | None = None
-    num_ctx: int | None = None
+    __pydantic_config__ = Checked.__pydantic_config__ | {"defer_build": False}  # or help() shows no arguments
+    field_kind = "model option"
+
+    temperature: _Temperature | None = None  # None: 0 where the model takes one; "default": not sent
+    max_tokens: _Tokens | None = None
+    top_p: Annotated[_Number, Field(gt=0, le=1), expecting("a number above 0 and up to 1")] | None = None
+    num_ctx: _Tokens | None = None
     answer_by: Literal["generating", "scoring"] | None = None  # local models score the options unless told
     backend: Literal["ctranslate2", "transformers"] | None = None  # local models only
-    think: bool | str | None = None
-    structured: bool | None = None  # None: ask for it, and do without if the server refuses
-    model: str | None = None  # the model behind an alias or an Azure deployment
-    base_url: str | None = None
-    api_key_env: str | None = None  # the name of the variable, never the key
-    api_version: str | None = None
+    think: _Think | None = None
+    structured: Switch | None = None  # None: ask for it, and do without if the server refuses
+    model: Annotated[StrictStr, Field(min_length=1)] | None = None  # the model behind an alias or an Azure deployment
+    base_url: _Address | None = None
+    api_key_env: _Variable | None = None  # the name of the variable, never the key
+    api_version: _Version | None = None
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] | None = None
-    extra_body: Mapping[str, Any] | None = None
-    concurrency: int | None = None
-    timeout: float | None = None  # seconds for one reply
-    patience: float | None = None  # seconds to keep trying a service that is down
-    input_price: float | None = None  # US dollars a million tokens
-    output_price: float | None = None
+    extra_body: _Table | None = None
+    concurrency: Annotated[int, Field(ge=1, le=1000), _FROM_TEXT, expecting("a whole number from 1 to 1000")] | None = (
+        None
+    )
+    timeout: _Seconds | None = None  # seconds for one reply
+    patience: _Seconds | None = None  # seconds to keep trying a service that is down
+    input_price: _Price | None = None  # US dollars a million tokens
+    output_price: _Price | None = None
+
+    @classmethod
+    def _known(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        for name in given:
+            if re.fullmatch(r"(\w+_)?(api_?)?(key|token|secret|password)", name, re.IGNORECASE) and "max" not in name:
+                raise InputError(
+                    "A key is no model option, since options are saved with the results. "
+                    "Put it in a variable or in .env, and name that variable with api_key_env."
+                )
+        return super()._known({name: it.strip() if isinstance(it, str) else it for name, it in given.items()})
+
+
+@dataclass(frozen=True)
+class ModelOptions(_Options):
+    """`None` leaves a setting to the provider's file. A provider passes over those that it has no use for."""
 
     def __post_init__(self) -> None:
-        for name, value in checked_options(vars(self)).items():
-            object.__setattr__(self, name, value)
         if (self.input_price is None) != (self.output_price is None):
             raise InputError("Give both input_price and output_price, in US dollars a million tokens, or neither.")
 
 
-def checked_options(options: Mapping[str, object]) -> dict[str, Any]:
+def checked_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options that are set, each as its proper type. Text such as "0.5" or "true" is converted."""
-    return {name: _checked(name, value) for name, value in options.items() if value is not None or name not in _RULES}
+    checked = _Options(**{str(name): value for name, value in options.items()})
+    return {name: getattr(checked, name) for name, value in options.items() if value is not None}
 
 
 def parse_option_flags(flags: Iterable[str]) -> dict[str, Any]:
@@ -65,93 +131,3 @@ def is_plain_address(text: str) -> bool:
     except ValueError:
         return False
     return reachable and not re.search(r"[\s?#]", text) and "@" not in parts.netloc
-
-
-class _Rule(NamedTuple):
-    expected: str
-    convert: Callable[[Any], object]  # None for a value that won't do
-    may_be_secret: bool = False
-
-
-def _checked(name: str, value: object) -> object:
-    if name not in _RULES:
-        if re.fullmatch(r"(\w+_)?(api_?)?(key|token|secret|password)", str(name), re.IGNORECASE) and "max" not in name:
-            raise InputError(
-                "A key is no model option, since options are saved with the results. "
-                "Put it in a variable or in .env, and name that variable with api_key_env."
-            )
-        raise unknown("model option", name, _RULES)
-    rule = _RULES[name]
-    try:
-        converted = rule.convert(value.strip() if isinstance(value, str) else value)
-    except (TypeError, ValueError, OverflowError):
-        converted = None
-    if converted is None:
-        given = "" if rule.may_be_secret else f", not {value!r}"
-        raise InputError(f"The model option {name} must be {rule.expected}{given}.")
-    return converted
-
-
-def _number(value: Any, low: float, high: float = math.inf) -> float | None:
-    number = float(value)
-    return number if math.isfinite(number) and low <= number <= high and not isinstance(value, bool) else None
-
-
-def _count(value: Any, high: int) -> int | None:
-    number = _number(value, 1, high)
-    return int(number) if number and number.is_integer() else None
-
-
-def _switch(value: object) -> bool | None:
-    return {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}.get(str(value).lower())
-
-
-def _table(value: Any) -> dict[str, Any] | None:
-    table = json.loads(value if isinstance(value, str) else json.dumps(value))
-    json.dumps(table, allow_nan=False)
-    return table if isinstance(table, dict) else None
-
-
-def _one_of(*words: str) -> _Rule:
-    return _Rule(" or ".join(words), lambda value: value if value in words else None)
-
-
-_TOKENS = _Rule("a whole number from 1", lambda value: _count(value, 100_000_000))
-_SECONDS = _Rule("a number of seconds above 0", lambda value: _number(value, 0) or None)
-_PRICE = _Rule("a number of US dollars a million tokens, such as 0.15", lambda value: _number(value, 0))
-_RULES = {
-    "temperature": _Rule(
-        "a number from 0 to 2, or default", lambda value: value if value == "default" else _number(value, 0, 2)
-    ),
-    "max_tokens": _TOKENS,
-    "top_p": _Rule("a number above 0 and up to 1", lambda value: _number(value, 0, 1) or None),
-    "num_ctx": _TOKENS,
-    "answer_by": _one_of("generating", "scoring"),
-    "backend": _one_of("ctranslate2", "transformers"),
-    "think": _Rule(
-        f"true, false or one of {', '.join(EFFORTS)}",
-        lambda value: value if value in EFFORTS else False if value == "none" else _switch(value),
-    ),
-    "structured": _Rule("true or false", _switch),
-    "model": _Rule("a model's name", lambda value: value if value and isinstance(value, str) else None),
-    "base_url": _Rule(
-        "an address such as http://localhost:8000/v1, with no password or query in it",
-        lambda value: value.rstrip("/") if is_plain_address(str(value)) else None,
-        may_be_secret=True,
-    ),
-    "api_key_env": _Rule(
-        "the name of a variable in capitals, such as LAB_KEY, and not the key itself",
-        lambda value: value if re.fullmatch(r"[A-Z_][A-Z0-9_]*", value) else None,
-        may_be_secret=True,
-    ),
-    "api_version": _Rule(
-        "a version such as 2024-10-21", lambda value: str(value) if re.fullmatch(r"[\w.-]+", str(value)) else None
-    ),
-    "max_tokens_field": _one_of("max_tokens", "max_completion_tokens"),
-    "extra_body": _Rule('a table or a JSON object, such as {"top_k": 20}', _table, may_be_secret=True),
-    "concurrency": _Rule("a whole number from 1 to 1000", lambda value: _count(value, 1000)),
-    "timeout": _SECONDS,
-    "patience": _SECONDS,
-    "input_price": _PRICE,
-    "output_price": _PRICE,
-}
