@@ -15,10 +15,12 @@ from helpers.cli.main import main
 from helpers.datasets.cases import case_names, load_case
 from helpers.runs.execute import notebook_path
 from helpers.steps.pipeline import STEPS
+from tests.support.links import dead_links, dead_links_in, markdown
 from tests.support.scripted_server import KEY, server  # noqa: F401
 
 ROOT = Path(__file__).resolve().parents[1]
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+START = ROOT / "notebooks" / "00_start.ipynb"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -42,6 +44,9 @@ def test_environment_and_pyproject_name_the_same_packages():
 def test_a_notebook_has_no_outputs_and_one_cell_of_literal_parameters(path):
     cells = json.loads(path.read_text())["cells"]
     assert not any(cell.get("outputs") or cell.get("execution_count") for cell in cells)
+    if path == START:
+        assert {cell["cell_type"] for cell in cells} == {"markdown"}
+        return
     (tagged,) = [cell for cell in cells if "parameters" in cell["metadata"].get("tags", [])]
     for statement in ast.parse("".join(tagged["source"])).body:
         assert len(statement.targets) == 1
@@ -91,9 +96,32 @@ def test_doctor_says_what_is_ready_and_shows_no_key(server, monkeypatch, tmp_pat
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_manuals_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        linked = page.parent / target if target else page
-        assert linked.exists(), target
-        if anchor:
-            headings = re.findall(r"^#+ (.+)", linked.read_text(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+    assert not dead_links(page)
+
+
+def test_no_link_is_dead_in_a_workbench_and_the_start_page_leads_to_every_notebook(tmp_path):
+    assert main(["init", "bench"]) == 0
+    assert not dead_links_in(tmp_path / "bench")
+    assert all(f"({path.name})" in markdown(START) for path in NOTEBOOKS if path != START)
+
+
+@pytest.mark.parametrize(
+    ("options", "has_start_page", "opened"),
+    [
+        (["--port", "9999"], True, "00_start"),
+        ([], False, "01_tokenize"),
+        (["notebooks/kqa.ipynb"], True, None),
+        (["--LabApp.default_url=/lab"], True, None),
+        (["--notebook-dir=/somewhere"], True, None),
+    ],
+)
+def test_lab_opens_on_the_start_page_unless_told_otherwise(options, has_start_page, opened, monkeypatch, capsys):
+    pytest.importorskip("jupyterlab", reason="needs the 'lab' extra")
+    assert main(["init", "."]) == 0
+    if not has_start_page:
+        Path("notebooks", START.name).unlink()
+    started = []
+    monkeypatch.setattr("os.execv", lambda program, words: started.extend(words[3:]))
+    assert main(["lab", "--", *options]) == 0
+    assert started == [f"--LabApp.default_url=/lab/tree/notebooks/{opened}.ipynb"] * bool(opened) + options
+    assert ("adds the start page" in capsys.readouterr().out) != has_start_page

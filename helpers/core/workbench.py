@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parents[1]
-# A wheel carries notebooks/ and data/ inside the package; a clone has them beside it.
+# A wheel carries notebooks/, data/ and docs/ inside the package; a clone has them beside it.
 BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
 
 

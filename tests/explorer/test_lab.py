@@ -1,4 +1,4 @@
-"""The explorer as a person meets it: in a running JupyterLab, in Chromium."""
+"""The start page and the explorer as a person meets them: in a running JupyterLab, in Chromium."""
 
 import json
 import re
@@ -22,13 +22,18 @@ def explorer(page, server, tmp_path):  # noqa: F811
     expect.set_options(timeout=PATIENCE * 1000)
     with JupyterLab(tmp_path) as lab:
         page.set_viewport_size({"width": 1280, "height": 1800})  # JupyterLab draws only the cells in view
-        page.goto(lab.address("notebooks/explore.ipynb"))
+        page.goto(lab.address())
+        page.get_by_role("link", name="the method").click()
+        expect(page.locator(".jp-MarkdownViewer h1")).to_be_visible()
+        page.get_by_role("tab", name="00_start.ipynb").click()
+        page.get_by_role("link", name="the explorer").click()
+        page.get_by_role("heading", name="At which rate").wait_for()
         run_all_cells(page)
         yield page.locator(".unmask-explorer")
     expect.set_options(timeout=None)
 
 
-def test_a_reader_masks_asks_and_pastes(explorer, page, server, tmp_path):  # noqa: F811
+def test_a_reader_comes_from_the_start_page_masks_asks_and_pastes(explorer, page, server, tmp_path):  # noqa: F811
     question, codes = explorer.locator(".unmask-question"), explorer.locator(".unmask-codes")
     model, ask = explorer.get_by_label("Model"), explorer.get_by_role("button", name="Ask")
     expect(question).to_contain_text("Rate 50 masks")

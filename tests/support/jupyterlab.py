@@ -1,17 +1,17 @@
-"""A real JupyterLab on a free loopback port, serving a copy of the notebooks, with none of the developer's settings."""
+"""`unmask lab` on a free loopback port, in a new workbench, with none of the developer's settings."""
 
 import json
 import os
 import secrets
-import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
 
-from helpers.core.workbench import BUNDLED
+from helpers.cli.main import main
 
 PATIENCE = 240  # seconds; only a failure ever waits this long
+_UNMASK = "from helpers.cli.main import main; main()"
 _OFFLINE = (
     "--LabApp.news_url=",
     "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
@@ -26,12 +26,21 @@ class JupyterLab:
         self._token = secrets.token_hex(16)
 
     def __enter__(self):
-        shutil.copytree(BUNDLED / "notebooks", self.workbench / "notebooks", dirs_exist_ok=True)
-        (self.workbench / "data").mkdir(exist_ok=True)  # what marks a workbench
+        assert main(["init", str(self.workbench)]) == 0
         self._home.mkdir(exist_ok=True)
         folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
         environment = os.environ | dict.fromkeys(folders, str(self._home)) | {"JUPYTER_TOKEN": self._token}
-        command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0"]
+        command = [
+            sys.executable,
+            "-c",
+            _UNMASK,
+            "lab",
+            "--",
+            "--no-browser",
+            "--allow-root",
+            "--ip=127.0.0.1",
+            "--port=0",
+        ]
         with (self._home / "log").open("w") as log:
             self._process = subprocess.Popen(
                 [*command, *_OFFLINE], cwd=self.workbench, env=environment, stdout=log, stderr=subprocess.STDOUT
@@ -51,7 +60,9 @@ class JupyterLab:
             self._process.kill()
             self._process.wait()
 
-    def address(self, path):
+    def address(self, path=None):
+        if path is None:
+            return f"{self._url}?token={self._token}"
         return f"{self._url}lab/tree/{path}?reset&token={self._token}"
 
     def _wait_for_url(self):

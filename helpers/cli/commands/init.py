@@ -12,6 +12,7 @@ HELP = "Lay out an editable workbench, whose notebooks, cases and prompts take p
 
 # The pins and the published figures stay in the package, so that an upgrade reaches them.
 _EDITABLE = ("notebooks", "data/cases", "data/prompts", "data/criteria", "data/samples", "data/scenarios")
+_LINKED = ("docs/**/[!.]*", "data/published/README.md")  # JupyterLab can follow a link only within the workbench
 _IGNORED = ".env\napi_keys.json\noutputs/\n.ipynb_checkpoints/\n"
 
 
@@ -23,8 +24,8 @@ def run(args: argparse.Namespace) -> None:
     workbench = Path(args.folder).expanduser()
     shipped = [
         path.relative_to(BUNDLED)
-        for folder in _EDITABLE
-        for path in sorted((BUNDLED / folder).rglob("[!.]*"))
+        for pattern in (*(f"{folder}/**/[!.]*" for folder in _EDITABLE), *_LINKED)
+        for path in sorted(BUNDLED.glob(pattern))
         if path.is_file() and ".ipynb_checkpoints" not in path.parts
     ]
     missing = [path for path in shipped if not (workbench / path).exists()]
