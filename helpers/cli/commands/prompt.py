@@ -1,11 +1,12 @@
 """`unmask prompt CASE QUESTION_ID`"""
 
 import argparse
+import sys
 
 from helpers.cli.flags import add_outputs_flag
 from helpers.core.workbench import user_path
 
-HELP = "Print the exact prompt behind a row of step5_answers.csv"
+HELP = "Print the exact prompt that a model was sent for a masked question, or would be sent"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,12 +15,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rate", type=float, help="default: the highest")
     parser.add_argument("--mode", help="default: the first")
     parser.add_argument("--trial", type=int, default=1)
-    parser.add_argument("--model", metavar="SPEC", help="needed only where several were asked")
+    parser.add_argument(
+        "--model", metavar="SPEC", help="default: the one that was asked, or before step 5 the default model"
+    )
     add_outputs_flag(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from helpers.study.recorded_prompt import recorded_prompt
+    from helpers.judges.kqa.answering import answer_wording
+    from helpers.steps.decode import Decoding
+    from helpers.study.opening import recorded_settings
+    from helpers.study.recorded_prompt import recorded_prompt, recorded_wordings, worded_prompt
+    from helpers.study.study import Study
 
     folder = user_path(args.outputs) / args.case
-    print(recorded_prompt(folder, args.question_id, args.rate, args.mode, args.trial, args.model))
+    row, asked = (args.question_id, args.rate, args.mode, args.trial), recorded_wordings(folder)
+    if asked and args.model in (None, *asked):
+        print(recorded_prompt(folder, *row, args.model))
+        return
+    study = Study(args.case, args.outputs, {}, recorded_settings(args.case, args.outputs))
+    masked, meanings, questions = map(study.read, ["masked", "meanings", "questions"])
+    model = study.run.load(args.model or study.settings.models[0])
+    if study.case.task == "free-text":
+        wording = answer_wording(masked["question"], meanings, model.as_writer("answer a question"))
+    else:
+        wording = Decoding(masked, meanings, questions, [model], study.case.task).writers[model.spec].wording
+    print(worded_prompt(folder, *row, wording))
+    print(f"No prompt to {model.spec} is on record. This is the one that it would be sent now.", file=sys.stderr)

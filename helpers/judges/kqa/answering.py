@@ -29,12 +29,13 @@ def plain_requests(questions: Sequence[Question], model: Model) -> list[Request]
 def masked_requests(rows: Iterable[Any], meanings: pd.DataFrame, model: Model) -> list[Request]:
     """One request for each row of step 4."""
     rows = list(rows)
-    characters = sorted({*"".join([*(row.question for row in rows), *meanings["meaning"], *meanings["category"]])})
-    wording = Wording(
-        prompt_text("kqa_answer"), code_brackets=model.code_brackets, spellings=model.spellings(characters)
-    )
-    writer = PromptWriter(meanings, wording)
+    writer = PromptWriter(meanings, answer_wording([row.question for row in rows], meanings, model))
     return [Request.of(writer.prompt(row), trial=row.trial) for row in rows]
+
+
+def answer_wording(questions: Iterable[str], meanings: pd.DataFrame, model: Model) -> Wording:
+    characters = sorted({*"".join([*questions, *meanings["meaning"], *meanings["category"]])})
+    return Wording(prompt_text("kqa_answer"), code_brackets=model.code_brackets, spellings=model.spellings(characters))
 
 
 def read_answer(reply: Reply) -> tuple[str, str]:

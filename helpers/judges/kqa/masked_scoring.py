@@ -11,6 +11,7 @@ from helpers.core.files import fingerprint
 from helpers.core.formats import TABLES
 from helpers.core.workbench import shown_path
 from helpers.datasets.questions import source_file
+from helpers.judges.kqa.answering import answer_wording
 from helpers.judges.kqa.choosing import judge_spec
 from helpers.judges.kqa.gold import Question, read_gold, scorable, study_ids
 from helpers.judges.kqa.judging import STAND_INS, ready_judge, require_judged, saving
@@ -35,9 +36,12 @@ class MaskedScoring:
         self.settings = MaskedSettings(**asdict(study.settings), judge=judge, judge_options=judge_options)
         self.models = [model.as_writer("answer a question") for model in study.decoders()]
         self.judge = ready_judge(self.run, judge_spec(self.settings.judge), self.settings.judge_options)
+        self._wordings: dict[str, Any] = {}
 
     def answers(self, masked: pd.DataFrame, meanings: pd.DataFrame) -> pd.DataFrame:
         self.run.check()
+        for model in self.models:
+            self._wordings[model.spec] = {"wording": asdict(answer_wording(masked["question"], meanings, model))}
         with self.run.asking() as engine:
             return answer_masked(masked, meanings, self.models, engine)
 
@@ -53,7 +57,8 @@ class MaskedScoring:
         key = fingerprint([table.to_numpy().tolist() for table in asked], self.judge.key)
         inputs = [*map(self.study.path, TABLES), source_file(self.study.case.data)]
         judge = {"name": findings.judge, "method": self.judge.judge.method(), "agreement": findings.standing}
-        with saving(self.run, key, inputs, judge=judge, models=self.run.record()["models"]) as drafts:
+        models = {spec: model | self._wordings.get(spec, {}) for spec, model in self.run.record()["models"].items()}
+        with saving(self.run, key, inputs, judge=judge, models=models) as drafts:
             page = self.run.folder / findings.write(drafts).name
         say(f"\n{findings.summary()}\n\nPlot: {shown_path(page.with_name('scores.png'))}\nReport: {shown_path(page)}")
         require_judged(self.run, findings.verdicts)

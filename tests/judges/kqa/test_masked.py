@@ -69,6 +69,13 @@ def test_the_command_masks_answers_judges_and_plots(server, capsys):
     assert json.loads((folder / "run.json").read_text())["judge"]["name"] == JUDGE
     assert "Hall: judge not measured" in capsys.readouterr().out
 
+    question_id = pd.read_csv(folder / "answers.csv").question_id[0]
+    for model, is_on_record in (([], True), (["--model", "openai:another"], False)):
+        assert main(["prompt", "kqa-masked", question_id, *model]) == 0
+        shown = capsys.readouterr()
+        assert "<r0" in shown.out and shown.out.removesuffix("\n") in server.prompts
+        assert (shown.err == "") == is_on_record
+
 
 @pytest.mark.parametrize("flags", [["--judge", "nobody"], ["--model", "baseline:overlap"], ["--modes", "closed-book"]])
 def test_bad_settings_stop_it_before_step_1(server, flags):

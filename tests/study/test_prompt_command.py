@@ -1,0 +1,26 @@
+"""`unmask prompt` for a model that has not been asked."""
+
+from helpers.cli.main import main
+from tests.support.scripted_server import server  # noqa: F401
+
+
+def test_before_step_5_it_shows_what_a_model_is_then_sent(study, server, capsys):  # noqa: F811
+    assert main(["run", "mine", "--rates", "100", "--until", "4"]) == 0
+    capsys.readouterr()
+    assert main(["prompt", "mine", "007"]) == 0
+    default = capsys.readouterr()
+    assert "[r0" in default.out and "local:google/flan-t5-base" in default.err
+    assert main(["prompt", "mine", "007", "--model", "openai:x"]) == 0
+    named = capsys.readouterr()
+    assert "would be sent" in named.err and not server.requests
+
+    assert main(["run", "mine", "--rates", "100", "--model", "openai:x", "--until", "5"]) == 0
+    assert named.out.removesuffix("\n") in server.prompts
+    capsys.readouterr()
+    assert main(["prompt", "mine", "007"]) == 0
+    assert tuple(capsys.readouterr()) == (named.out, "")
+
+
+def test_without_masks_it_names_the_step_to_run(capsys):
+    assert main(["prompt", "demo", "q1"]) == 2
+    assert "04_mask.ipynb" in capsys.readouterr().err
