@@ -60,6 +60,10 @@ class Engine:
         outages = (route.is_down for route in self._routes.known.values() if route.is_down)
         return self._halted or self._ledger.cap_reached or next(outages, "")
 
+    def interrupt(self) -> None:
+        """Stop as Ctrl-C would. Another thread may call this."""
+        self._halted = INTERRUPTED
+
     def resume(self) -> None:
         """Ask again after a stop. What was spent still counts against the cap."""
         self._halted = self._ledger.cap_reached = ""
@@ -103,8 +107,13 @@ class Engine:
                     bar.set_postfix_str(f"${self._ledger.spent:,.2f}", refresh=False)
                 bar.update(call.settled - bar.n)
 
+            def tick() -> None:
+                show()
+                if self._halted and not call.halted:
+                    raise KeyboardInterrupt
+
             try:
-                run_blocking(feed(), on_interrupt=lambda: call.halt(INTERRUPTED), tick=show)
+                run_blocking(feed(), on_interrupt=lambda: call.halt(INTERRUPTED), tick=tick)
             except KeyboardInterrupt:  # the second: don't even look up the rest in the store
                 call.halted = INTERRUPTED
                 call.replies += [None] * (total - len(call.replies))

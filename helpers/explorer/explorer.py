@@ -9,7 +9,9 @@ import pandas as pd
 from helpers.core.errors import InputError, unknown
 from helpers.datasets.cases import OWN_DATA_CASE
 from helpers.datasets.questions import load_questions
+from helpers.engine import Engine
 from helpers.explorer.quiet import no_progress_bars
+from helpers.judges.kqa.masked import answer_masked, masked_work
 from helpers.models import Model, load_model
 from helpers.steps.decode import Decoding
 from helpers.steps.define import define_words
@@ -89,19 +91,29 @@ class Explorer:
         return self._prepared[key]
 
     def paste(self, question: pd.DataFrame) -> MaskedQuestion:
-        """A question from `pasted_question`, masked as it would be in a file given to `--data`."""
+        """A question from `pasted_question`, masked as it would be in a file named by `data`."""
         return _prepare(self._study(OWN_DATA_CASE), question)
 
-    def ask(self, masked: MaskedQuestion, row: pd.DataFrame, spec: str) -> Answer:
+    def ask(self, masked: MaskedQuestion, row: pd.DataFrame, spec: str, engine: Engine | None = None) -> Answer:
         """Put `row`, from `masked.at`, to a model. A reply that a run or the explorer has stored is reused."""
-        engine = self.study.settings.open_engine(self.study.outputs)  # a new one, whose usage is this reply's
+        engine = engine or self.new_engine()
         with no_progress_bars():
             model = self._models.get(spec) or load_model(spec, self.study.settings.model_options)
             engine.check(model)
-            self._models[spec] = model
+            if not spec.startswith("python:"):  # Its file may have been edited by the next time.
+                self._models[spec] = model
+            if masked.study.case.task == "free-text":
+                work = (row, masked.meanings, [model.as_writer("answer a question")])
+                ((_, request),) = masked_work(*work)
+                rows = answer_masked(*work, engine).assign(reason="")
+                return Answer(request.messages[-1].content, rows, engine.usage().get(spec, {}))
             decoding = Decoding(row, masked.meanings, masked.question, [model], masked.study.case.task)
             rows = decoding.run(engine)
         return Answer(decoding.prompt(next(row.itertuples()), model), rows, engine.usage().get(spec, {}))
+
+    def new_engine(self) -> Engine:
+        """One for each request, so that its usage is that reply's, and it can be interrupted alone."""
+        return self.study.settings.open_engine(self.study.outputs)
 
     def _study(self, case: str | None) -> Study:
         if case is None or case == self.study.case.name:

@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 import ipywidgets as widgets
 
+from helpers.core.advice import reworded
 from helpers.core.errors import UnmaskError
+from helpers.engine import Engine
 from helpers.explorer import views
 from helpers.explorer.explorer import Answer, Explorer, MaskedQuestion
 from helpers.explorer.picker import Picker
@@ -35,6 +37,7 @@ class Page:
         self._answers: dict[MaskedQuestion, dict[_Choice, Answer]] = {}
         self._drawing = threading.RLock()
         self.asking: threading.Thread | None = None
+        self._engine: Engine | None = None  # of the request that the page waits for
         self.picker = Picker(explorer, self._pick)
         self.rate = widgets.IntSlider(50, 0, 100, description="Rate (%)", layout={"flex": "1 1 20em"})
         self.mode = widgets.Dropdown(description="Mode", options=list(MODES), layout={"width": "16em"})
@@ -46,6 +49,7 @@ class Page:
             layout={"width": "32em"},
         )
         self.ask = widgets.Button(description="Ask", button_style="primary")
+        self.cancel = widgets.Button(description="Cancel")
         self.message, self.progress, self.question, self.codes, self.answer, self.history = (
             widgets.HTML() for _ in range(6)
         )
@@ -53,6 +57,7 @@ class Page:
         for control in (self.rate, self.mode, self.trial, self.model):
             control.observe(lambda _: self._change(), "value")
         self.ask.on_click(lambda _: self._start_asking())
+        self.cancel.on_click(lambda _: self._cancel())
         self._pick()
 
     def _lay_out(self) -> widgets.VBox:
@@ -62,7 +67,7 @@ class Page:
                 widgets.HTML(views.style_html(), layout={"display": "none"}),
                 self.picker.widget,
                 widgets.HBox([self.rate, self.mode, self.trial], layout=_ROW),
-                widgets.HBox([self.model, self.ask, self.progress], layout=_ROW),
+                widgets.HBox([self.model, self.ask, self.cancel, self.progress], layout=_ROW),
                 self.message,
                 widgets.HBox([widgets.VBox(column, layout=_COLUMN) for column in columns], layout=_ROW),
             ]
@@ -81,7 +86,7 @@ class Page:
         self.message.value = views.message_html("Finding the words and their meanings…")
         with self._showing_errors():
             self._masked = self.picker.picked()
-            self.message.value = ""
+            self.message.value = "" if self._masked else views.message_html("When the form is ready, press Mask it.")
         self._draw()
 
     def _change(self) -> None:
@@ -104,26 +109,47 @@ class Page:
                         views.history_html(list(answers.values())),
                     ]
             self.question.value, self.codes.value, self.answer.value, self.history.value = shown
-            self.ask.disabled = bool(self.progress.value) or not self.question.value
+            self.ask.disabled = bool(self._engine) or not self.question.value
+            self.cancel.disabled = not self._engine
+            if not self._engine:
+                self.progress.value = ""
 
     def _start_asking(self) -> None:
         """In a thread, so that the slider stays alive while a model loads or thinks."""
         with self._drawing:
             if self.ask.disabled or not self._masked:  # a second click that was already on its way
                 return
-            self.ask.disabled = True
-            self.message.value = ""
+            self._engine = self._explorer.new_engine()
+            self._answers.setdefault(self._masked, {}).pop(self._choice, None)  # The model may have changed.
+            self._change()
             self.progress.value = views.message_html(f"Asking {self._choice.spec}…")
-            self.asking = threading.Thread(target=self._ask, args=(self._masked, self._choice), daemon=True)
+            asked = (self._masked, self._choice, self._engine)
+            self.asking = threading.Thread(target=self._ask, args=asked, daemon=True)
             self.asking.start()
 
-    def _ask(self, masked: MaskedQuestion, choice: _Choice) -> None:
-        with self._showing_errors():
-            answer = self._explorer.ask(masked, masked.at(choice.rate, choice.mode, choice.trial), choice.spec)
-            with self._drawing:
-                self._answers.setdefault(masked, {})[choice] = answer
-        self.progress.value = ""
-        self._draw()
+    def _ask(self, masked: MaskedQuestion, choice: _Choice, engine: Engine) -> None:
+        answer, failure = None, None
+        try:
+            answer = self._explorer.ask(masked, masked.at(choice.rate, choice.mode, choice.trial), choice.spec, engine)
+        except Exception as error:
+            failure = error
+        with self._drawing, self._showing_errors():
+            if engine is not self._engine:  # cancelled
+                return
+            self._engine = None
+            if answer:
+                self._answers[masked][choice] = answer
+            self._draw()
+            if failure:
+                raise failure
+
+    def _cancel(self) -> None:
+        with self._drawing:
+            if self._engine:
+                self._engine.interrupt()
+                self._engine = None
+                self.message.value = views.message_html("Cancelled. A request that was already sent may be billed.")
+                self._draw()
 
     @contextmanager
     def _showing_errors(self) -> Iterator[None]:
@@ -131,7 +157,7 @@ class Page:
         try:
             yield
         except UnmaskError as error:
-            self.message.value = views.message_html(str(error), is_error=True)
+            self.message.value = views.message_html(reworded(str(error)), is_error=True)
         except Exception as error:
             text = f"Unexpected {type(error).__name__}: {error}"
             self.message.value = views.message_html(text, is_error=True, details=traceback.format_exc())

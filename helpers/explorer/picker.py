@@ -36,6 +36,8 @@ class Picker:
         self.case.observe(lambda _: self._change_case(), "value")
         self.question.observe(lambda _: None if self._is_listing else on_pick(), "value")
         self.submit.on_click(lambda _: self._submit())
+        for box in (self.context, self.wording, self.options, self.gold):
+            box.observe(lambda _: self._withdraw(), "value")
 
     def picked(self) -> MaskedQuestion | None:
         """None while the form waits for a question."""
@@ -67,6 +69,12 @@ class Picker:
     def _change_case(self) -> None:
         self._arrange()
         self._on_pick()
+
+    def _withdraw(self) -> None:
+        """What the page shows and asks must be what the form says."""
+        if self._is_submitted:
+            self._is_submitted = False
+            self._on_pick()
 
     def _submit(self) -> None:
         self._is_submitted = True

@@ -7,18 +7,13 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from helpers.core.advice import reworded
 from helpers.explorer.explorer import Answer, MaskedQuestion
 from helpers.report.examples import masked_html
+from helpers.steps.modes import MODES, table_of
 
 _TEMPLATES = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined)
 _VIEWS: Any = _TEMPLATES.get_template("views.html").module
-_MODES = {
-    "regular": "The model is told each code's meaning.",
-    "partial": "Words that have no meaning stay visible.",
-    "strict": "The model is told no meanings.",
-    "lenient": "Verbs stay visible.",
-    "closed-book": "The context is left out.",
-}
 _OUTCOMES = {
     "unparsed": "Invalid: the reply names no single option.",
     "refused": "Invalid: the model refused.",
@@ -44,7 +39,7 @@ def question_html(masked: MaskedQuestion, row: Any) -> str:
             row,
             Markup(masked_html(row, masked.meanings)),
             lemmas=len(masked.meanings),
-            mode=_MODES[row.mode],
+            mode=MODES[row.mode].about,
             gold=None if pd.isna(row.gold) else row.gold,
             is_sample=masked.study.case.is_sample,
         )
@@ -53,12 +48,12 @@ def question_html(masked: MaskedQuestion, row: Any) -> str:
 
 def codes_html(masked: MaskedQuestion, row: Any) -> str:
     words = masked.meanings[masked.meanings["code"].isin(row.masked_codes)]
-    return str(_VIEWS.codes(list(words.itertuples()), row.mode != "strict"))
+    return str(_VIEWS.codes(list(words.itertuples()), table_of(row) == "meanings"))
 
 
 def answer_html(answer: Answer) -> str:
     first = next(answer.rows.itertuples())
-    return str(_VIEWS.answer(first, verdict(answer), _cost(answer.usage), answer.prompt))
+    return str(_VIEWS.answer(first, verdict(answer), reworded(first.reason), _cost(answer.usage), answer.prompt))
 
 
 def history_html(answers: list[Answer]) -> str:
@@ -71,6 +66,8 @@ def verdict(answer: Answer) -> str:
     if len(rows) > 1 and (rows["outcome"] == "answered").any():
         return f"{rows['correct'].sum()} of {len(rows)} quantities are right."
     row = next(rows.itertuples())
+    if "gold" not in rows and row.outcome in ("answered", "unparsed"):
+        return "Free text, which kqa_masked.ipynb judges." if row.result else "Invalid: the reply is empty."
     if row.outcome != "answered":
         return _OUTCOMES[row.outcome]
     if pd.isna(row.gold):

@@ -3,7 +3,7 @@
 import json
 import sys
 import threading
-from html import escape
+from html import escape, unescape
 from pathlib import Path
 
 import nbformat
@@ -154,6 +154,56 @@ def test_the_slider_moves_while_a_model_thinks_and_the_reply_stays_with_its_mask
     page.rate.value, page.mode.value = 50, "regular"
     assert "Option 4: right" in page.answer.value
     assert sys.stderr is stderr
+
+
+def test_cancel_frees_the_page_and_ends_the_retries(page, server):  # noqa: F811
+    has_arrived = threading.Event()
+    server.script = lambda seen: has_arrived.set() or Fault(429, headers={"retry-after": "30"})
+    page.model.value = "openai:x"
+    page.ask.click()
+    assert has_arrived.wait(120)
+    page.cancel.click()
+    assert (page.ask.disabled, page.cancel.disabled, page.progress.value) == (False, True, "")
+    page.asking.join()
+    assert (len(server.requests), page.history.value.strip()) == (1, "")
+    assert "Cancelled" in page.message.value
+    ask(page, "baseline:first")
+    assert "Option 1" in page.answer.value
+
+
+def test_an_edited_python_model_is_asked_anew(page):
+    for option in (1, 2):
+        Path("mine.py").write_text(f"def reply(prompt):\n    return '{option}'\n")
+        ask(page, "python:mine")
+        assert f"Option {option}" in page.answer.value
+
+
+def test_an_edited_form_has_to_be_masked_again(page):
+    paste(page, key="1")
+    ask(page, "baseline:first")
+    page.picker.gold.value = "2"
+    assert (page.answer.value, page.ask.disabled) == ("", True)
+    assert "press Mask it" in page.message.value
+    page.picker.submit.click()
+    ask(page, "baseline:first")
+    assert "wrong, the key is 2" in page.answer.value
+
+
+def test_a_free_text_question_can_be_asked(page, server):  # noqa: F811
+    page = type(page)(Explorer("kqa-masked-sample"))
+    server.script = lambda seen: "Rest, and drink water."
+    ask(page, "openai:x")
+    assert "Free text" in page.answer.value and "Rest, and drink water." in page.answer.value
+    assert server.prompts[0] in unescape(page.answer.value)
+
+
+def test_a_message_names_a_parameter_and_no_flag(page, monkeypatch):
+    monkeypatch.setattr("helpers.core.advice.in_notebook", lambda: True)
+    Path("mine.py").write_text(
+        "from helpers.core.errors import InputError\nraise InputError('Set --model-option a=1.')"
+    )
+    ask(page, "python:mine")
+    assert 'Set `model_options = {"a": "1"}`.' in unescape(page.message.value)
 
 
 def test_without_ipywidgets_the_message_names_the_extra(monkeypatch):
