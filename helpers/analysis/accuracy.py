@@ -8,11 +8,11 @@ import pandas as pd
 from helpers.analysis.intervals import mean_interval
 from helpers.core.errors import InputError, unknown
 from helpers.core.formats import COUNTED, INVALID, OUTCOMES, SKIPPED
+from helpers.steps.modes import MODES
 
 CURVE = ["model", "mode"]
 POINT = [*CURVE, "rate"]
 CLOSED_BOOK = "closed-book"
-_MODE_ORDER = ["regular", "partial", "strict", "lenient", CLOSED_BOOK]
 _COUNTS = {"answers": COUNTED, "invalid": INVALID, "skipped": SKIPPED, "failed": ("failed",)}
 
 
@@ -76,4 +76,4 @@ def chance_level(answers: pd.DataFrame) -> float | None:
 
 def in_mode_order(modes: Iterable[str]) -> list[str]:
     present = set(modes)
-    return [mode for mode in _MODE_ORDER if mode in present] + sorted(present - set(_MODE_ORDER))
+    return [mode for mode in MODES if mode in present] + sorted(present - set(MODES))

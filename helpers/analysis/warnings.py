@@ -10,6 +10,7 @@ from helpers.analysis.accuracy import CLOSED_BOOK, chance_level, cluster_numbers
 from helpers.analysis.baselines import PREFIX
 from helpers.analysis.intervals import Estimate, paired_difference
 from helpers.analysis.summary import above_chance
+from helpers.core.advice import advice
 from helpers.core.formats import INVALID, SKIPPED
 
 MANY_INVALID = 0.05
@@ -66,10 +67,10 @@ def many_invalid(answers: pd.DataFrame, accuracy: pd.DataFrame) -> Iterator[str]
         shares, (invalid, total) = by_rate.invalid / by_rate.answers, by_rate.sum()
         if invalid / total >= MANY_INVALID or shares.max() >= MANY_INVALID_AT_ONE_RATE:
             kinds = answers.outcome[(answers.model == model) & answers.outcome.isin(INVALID)].value_counts()
-            advice = " Give it more room with `--model-option max_tokens=N`." if kinds.index[0] == "truncated" else ""
+            room = " Give it more room with `--model-option max_tokens=N`." if kinds.index[0] == "truncated" else ""
             yield (
                 f"{invalid:,} of {total:,} answers from {model} are invalid ({_counts(kinds)}), and up to "
-                f"{shares.max():.0%} at rate {shares.idxmax():g}. They count as not right.{advice}"
+                f"{shares.max():.0%} at rate {shares.idxmax():g}. They count as not right.{room}"
             )
 
 
@@ -85,9 +86,10 @@ def skipped(answers: pd.DataFrame) -> Iterator[str]:
 
 def failed(answers: pd.DataFrame) -> Iterator[str]:
     if len(rows := answers[answers.outcome == "failed"]):
+        what = advice(command="the same command", notebook="05_decode.ipynb")
         yield (
             f"This run is incomplete: {_prompts(rows):,} of {_prompts(answers):,} requests failed or were never sent, "
-            "and are left out. Run the same command again to finish it."
+            f"and are left out. Run {what} again to finish it."
         )
 
 

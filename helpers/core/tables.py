@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
@@ -51,6 +52,15 @@ def read_table(path: Path, columns: Columns, *, only: Iterable[str] | None = Non
         elif columns.get(name) == "boolean" and not table[name].hasnans:
             table[name] = table[name].astype(bool)
     return table
+
+
+def read_rows(path: Path, columns: Columns, only: Iterable[str], rows: np.ndarray) -> Iterator[pd.DataFrame]:
+    """`only` these columns, a few megabytes at a time, where the booleans `rows` are true."""
+    left = rows[: np.flatnonzero(rows).max(initial=0) + 1]
+    for cells in _read_cells(path, only):
+        yield _from_cells(cells.iloc[np.flatnonzero(left[: len(cells)])].reset_index(drop=True), columns, path)
+        if not len(left := left[len(cells) :]):
+            return
 
 
 def read_header(path: Path) -> list[str]:

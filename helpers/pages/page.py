@@ -1,51 +1,67 @@
-"""Self-contained HTML pages in which users' and models' text stays text.
-
-A template extends "base.html" (blocks `content`, `style` and `script`) and imports "macros.html":
-
-    {% extends "base.html" %}{% import "macros.html" as show %}
-    {% block content %}{{ show.table(scores, "Scores") }}{{ show.figure(plot, "Caption") }}{% endblock %}
-"""
+"""Self-contained HTML pages in which users' and models' text stays text."""
 
 import base64
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import jinja2
 import pandas as pd
-from matplotlib.figure import Figure
+from markupsafe import Markup
 
-from helpers.core.files import write_text
-from helpers.pages.style import render_figure
+from helpers.core.advice import reworded
+from helpers.core.files import write_json, write_text
+from helpers.core.tables import write_table
+from helpers.pages.section import Section
+from helpers.pages.style import save_figure
 
 _TEMPLATES = Path(__file__).parent / "templates"
 
 
-def write_page(path: Path, template: str | Path, *, title: str, **values: object) -> Path:
-    """Render `template`, a name in helpers/pages/templates or the path of your own, to `path`."""
-    write_text(path, render(template, title=title, **values))
-    return path
+def write_page(
+    path: Path, title: str, sections: Sequence[Section], notebooks: Mapping[str, str] | None = None
+) -> list[Path]:
+    """Write the sections' files and plots beside `path`, and the page last. `notebooks` is as for `reworded`."""
+    folder, paths = path.parent, []
+    for section in sections:
+        paths += [_write_file(folder / name, content) for name, content in section.files.items()]
+        for plot in section.plots:
+            if plot.figure:
+                paths += save_figure(plot.figure, plot.path(folder), (*plot.formats, plot.shown_as))
+    values = {"title": title, "sections": sections, "advised": partial(reworded, notebooks=notebooks)}
+    names = [each.relative_to(folder).as_posix() for each in paths]
+    write_text(path, render(_TEMPLATES / "page.html", folder=folder, names=names, **values))
+    return [*paths, path]
 
 
-def render(template: str | Path, **values: object) -> str:
-    folders = [template.parent, _TEMPLATES] if isinstance(template, Path) else [_TEMPLATES]
+def render(template: Path, **values: object) -> Markup:
+    """For a section's `html`. The template escapes all that it is given."""
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(folders),
+        loader=jinja2.FileSystemLoader([template.parent, _TEMPLATES]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(cell=cell, image_uri=image_uri, percent=percent)
+    environment.filters.update(cell=cell, image_uri=_image_uri)
     environment.tests["figures"] = is_numeric
-    return environment.get_template(Path(template).name).render(**values)
+    return Markup(environment.get_template(template.name).render(**values))
 
 
-def image_uri(image: Figure | Path) -> str:
-    """A figure, or a saved SVG or PNG, as the source of an <img>."""
-    if isinstance(image, Path):
-        kind, content = "png" if image.suffix == ".png" else "svg+xml", image.read_bytes()
+def _write_file(path: Path, content: object) -> Path:
+    if isinstance(content, pd.DataFrame):
+        nested = [name for name in content if any(isinstance(value, list | dict) for value in content[name])]
+        write_table(content, path, dict.fromkeys(nested, "json"))
+    elif isinstance(content, str):
+        write_text(path, content)
     else:
-        kind, content = "svg+xml", render_figure(image, "svg")
-    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+        write_json(path, content)
+    return path
+
+
+def _image_uri(path: Path) -> str:
+    kind = "png" if path.suffix == ".png" else "svg+xml"
+    return f"data:image/{kind};base64,{base64.b64encode(path.read_bytes()).decode()}"
 
 
 def cell(value: object) -> str:

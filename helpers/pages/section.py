@@ -1,7 +1,8 @@
-"""What one part of the report hands to the page."""
+"""What one part of a page hands to `write_page`."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import pandas as pd
 from markupsafe import Markup
@@ -9,12 +10,16 @@ from matplotlib.figure import Figure
 
 
 class Plot(NamedTuple):
-    """Saved as `<name>.svg`, and in any other `formats`. Pass its title through `Results.marked`."""
+    """In the study's report, pass its title through `Results.marked`."""
 
-    name: str  # relative to the case's folder, such as "figures/outcomes"
-    figure: Figure
+    name: str  # relative to the page's folder, such as "figures/outcomes"
+    figure: Figure | None  # None if it is saved already
     description: str  # for those who can't see it
-    formats: tuple[str, ...] = ()
+    formats: tuple[str, ...] = ()  # to save it in as well
+    shown_as: str = "svg"
+
+    def path(self, folder: Path) -> Path:
+        return folder / f"{self.name}.{self.shown_as}"
 
 
 class Table(NamedTuple):
@@ -33,7 +38,7 @@ class Section:
     text: list[str] = field(default_factory=list)
     plots: list[Plot] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
-    files: dict[str, pd.DataFrame | str] = field(default_factory=dict)  # by name; a DataFrame becomes a CSV file
+    files: dict[str, Any] = field(default_factory=dict)  # by name: a DataFrame for CSV, a dict for JSON, or text
     html: Markup = field(default_factory=Markup)
 
     @property

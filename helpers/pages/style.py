@@ -14,6 +14,7 @@ from typing import Any, Literal, NamedTuple
 
 import matplotlib
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
@@ -128,6 +129,17 @@ def draw_curves(
     ax.set_axisbelow(True)
     if labelled:
         _place_labels(ax, labels)
+
+
+def stack_bars(ax: Axes, counts: pd.DataFrame, colours: Mapping[str, str], unit: str) -> None:
+    """A bar for each row of `counts`, which is indexed by rate, split into the shares of its columns."""
+    shares = 100 * counts.loc[:, counts.any()].div(counts.sum(axis=1), axis=0)
+    bases = shares.cumsum(axis=1) - shares
+    for name in shares:
+        ax.bar(range(len(shares)), shares[name], bottom=bases[name], color=colours[name], label=name.replace("_", " "))
+    label_rates(ax.xaxis, shares.index, most=11)
+    ax.set(xlabel=RATE_LABEL, ylabel=f"% of {unit}", ylim=(0, 100))
+    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=9, reverse=True)
 
 
 def label_rates(axis: Axis, rates: Sequence[float], *, most: int) -> None:

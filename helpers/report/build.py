@@ -2,19 +2,23 @@
 
 import importlib
 import pkgutil
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
+from matplotlib.figure import Figure
 
-from helpers.core.files import write_text
-from helpers.core.tables import write_table
+from helpers.core.advice import reworded
+from helpers.core.errors import InputError
 from helpers.pages.page import write_page
 from helpers.pages.section import Section
 from helpers.pages.style import save_figure
 from helpers.report import sections as section_modules
 from helpers.report.results import Results
+from helpers.report.sections import own_figures
 from helpers.report.tables import terminal_table, terminal_text
+from helpers.steps.pipeline import NOTEBOOKS
 
 
 @dataclass(frozen=True)
@@ -37,11 +41,11 @@ class Report:
 
     @property
     def findings(self) -> list[str]:
-        return [finding for section in self.sections for finding in section.findings]
+        return [reworded(finding, NOTEBOOKS) for section in self.sections for finding in section.findings]
 
     @property
     def warnings(self) -> list[str]:
-        return [warning for section in self.sections for warning in section.warnings]
+        return [reworded(warning, NOTEBOOKS) for section in self.sections for warning in section.warnings]
 
     def summary(self) -> str:
         """The table, the warnings and the paths, as plain text for a terminal."""
@@ -50,38 +54,32 @@ class Report:
             [self.results.marked(self.results.title), terminal_table(self.results)], self.warnings, paths
         )
 
+    def add_figure(self, figure: Figure, name: str) -> None:
+        """Save `figure` in figures/own/, and show it in report.html from now on. It replaces one of the same name."""
+        if not re.fullmatch(r"\w[\w ,()+-]{0,99}", name):
+            raise InputError(f"{name!r} can't name a figure's file: use letters, digits, spaces, '-' and '_'.")
+        save_figure(figure, self.results.folder / own_figures.FOLDER / name)
+        _write_report(self.results)
+
 
 def build_report(folder: Path) -> Report:
     """Write the tables, plots and report.html of the case in `folder`, from whichever of its files exist."""
-    results = Results(Path(folder))
-    modules = [
-        importlib.import_module(f"{section_modules.__name__}.{module.name}")
-        for module in pkgutil.iter_modules(section_modules.__path__)
-    ]
-    sections, files = [], []
-    for module in sorted(modules, key=lambda module: module.ORDER):
-        if section := module.build(results):
-            sections.append(section)
-            files += _write_files(section, results)
-    report = Report(results, sections, [*files, results.folder / "report.html"])
-    write_page(
-        report.page,
-        Path(__file__).parent / "templates/report.html",
-        title=results.marked(results.title),
-        report=report,
-        results=results,
-    )
-    return report
+    return _write_report(Results(Path(folder)))
 
 
-def _write_files(section: Section, results: Results) -> list[Path]:
-    paths = []
-    for name, content in section.files.items():
-        paths.append(results.folder / name)
-        if isinstance(content, str):
-            write_text(paths[-1], content)
-        else:
-            write_table(content.assign(status=results.status), paths[-1])
-    for plot in section.plots:
-        paths += save_figure(plot.figure, results.folder / plot.name, (*plot.formats, "svg"))
-    return paths
+def _write_report(results: Results) -> Report:
+    names = [f"{section_modules.__name__}.{found.name}" for found in pkgutil.iter_modules(section_modules.__path__)]
+    modules = sorted(map(importlib.import_module, names), key=lambda module: module.ORDER)
+    sections = [_marked(section, results) for module in modules if (section := module.build(results))]
+    files = write_page(results.folder / "report.html", results.marked(results.title), sections, NOTEBOOKS)
+    return Report(results, sections, files)
+
+
+def _marked(section: Section, results: Results) -> Section:
+    """Every table says so if the questions are a sample or the run is incomplete."""
+    tables = [table._replace(caption=results.marked(table.caption)) for table in section.tables]
+    files = {
+        name: content.assign(status=results.status) if isinstance(content, pd.DataFrame) else content
+        for name, content in section.files.items()
+    }
+    return replace(section, tables=tables, files=files)

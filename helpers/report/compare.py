@@ -11,9 +11,9 @@ from helpers.analysis.accuracy import CURVE, in_mode_order
 from helpers.analysis.intervals import Estimate, independent_difference
 from helpers.analysis.warnings import at_chance
 from helpers.core.errors import InputError
-from helpers.core.tables import write_table
 from helpers.pages.page import with_interval, write_page
-from helpers.pages.style import Curve, Look, looks, save_figure
+from helpers.pages.section import Plot, Section, Table
+from helpers.pages.style import Curve, Look, looks
 from helpers.report import curves
 from helpers.report.results import Results
 from helpers.report.sections.recall import FALL_ALONE
@@ -62,12 +62,19 @@ def compare_cases(folders: list[Path], target: Path) -> Comparison:
         for warning in (*at_chance(case.answers, case.accuracy).values(), *case.case.notes)
     ]
     comparison = Comparison(title, target, summary, _contrasts(cases), warnings)
-    write_table(accuracy, target / "accuracy.csv")
-    write_table(summary_cells(summary), target / "summary.csv")
-    write_table(comparison.contrasts, target / "contrasts.csv")
-    save_figure(_figure(cases, title), target / "accuracy")
-    values = {"comparison": comparison, "summary": readable_summary(summary), "how_to_read": _HOW_TO_READ}
-    write_page(target / "report.html", Path(__file__).parent / "templates/compare.html", title=title, **values)
+    section = Section(
+        title="Curves",
+        findings=[*comparison.contrast_lines(), _HOW_TO_READ],
+        warnings=warnings,
+        text=[
+            "The contrasts' 95% intervals treat the cases as independent, and are not corrected for their number. "
+            "Each case's own report has all of its warnings."
+        ],
+        plots=[Plot("accuracy", _figure(cases, title), "Accuracy against rate, for each case", ("png", "pdf"))],
+        tables=[Table(f"{title}, with 95% bootstrap intervals over clusters", readable_summary(summary))],
+        files={"accuracy.csv": accuracy, "summary.csv": summary_cells(summary), "contrasts.csv": comparison.contrasts},
+    )
+    write_page(target / "report.html", title, [section])
     return comparison
 
 
@@ -105,7 +112,7 @@ def _figure(cases: dict[str, Results], title: str) -> Figure:
             for model, points in case.accuracy[case.accuracy["mode"] == mode].groupby("model", sort=False):
                 drawn[mode].append(curves.result_curve(labels[name, model], points, look[labels[name, model]]))
             colour = look[labels[name, case.models[0]]].colour
-            rules = curves.baseline_curves(curves.strongest_baseline(case, mode))
+            rules = curves.baseline_curves(case.rule_to_draw(mode))
             drawn[mode] += [replace(rule, label=f"{name}: {rule.label}", look=Look(colour)) for rule in rules]
     notes = [f"{name}: {curves.interval_note(case)}" for name, case in cases.items()]
     notes += [f"Model: {next(iter(labels))[1]}."] * one_model

@@ -30,14 +30,6 @@ def baseline_curves(points: pd.DataFrame, x: str = "rate") -> list[Curve]:
     ]
 
 
-def strongest_baseline(results: Results, mode: str) -> pd.DataFrame:
-    """The points of this mode's strongest rule: none if there is no such rule, or if it was run as a model."""
-    if results.baselines is None:
-        return results.accuracy.iloc[:0]
-    rules, run = results.baselines, results.accuracy.model[results.accuracy["mode"] == mode]
-    return rules[rules.strongest & (rules["mode"] == mode) & ~rules.model.isin(run)]
-
-
 def published_curves(case: str, mode: str) -> list[Curve]:
     points = published_accuracy(case)
     return [
@@ -78,14 +70,10 @@ def results_figure(results: Results, drawn: dict[str, list[Curve]], heading: str
         drawn,
         title=results.marked(heading or results.title),
         notes=[interval_note(results)],
-        ylabel=accuracy_label(results),
+        ylabel=f"Correct (% of {'quantities' if results.is_calculation else 'answers'})",
         chance=results.chance,
         **axis_settings,
     )
-
-
-def accuracy_label(results: Results) -> str:
-    return f"Correct (% of {'quantities' if results.is_calculation else 'answers'})"
 
 
 def _undated(model: str) -> str:

@@ -37,8 +37,9 @@ def show_masking(masked: pd.DataFrame, meanings: pd.DataFrame, question_id: str,
     shown = rows.iloc[sorted({0, len(rows) // 2, len(rows) - 1})]
     return HTML(
         "".join(
-            f"<p><b>{escape(row.mode)}, rate {row.rate:g}</b>, hides {row.hidden_share:.0%} of the words</p>"
-            + masked_html(row, meanings)
+            f"<p><b>{escape(row.mode)}, rate {row.rate:g}</b>, "
+            f"{'hides' if row.masked_codes or not row.hidden_share else 'rewrites'} "
+            f"{row.hidden_share:.0%} of the words</p>" + masked_html(row, meanings)
             for row in shown.itertuples()
         )
     )

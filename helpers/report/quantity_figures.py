@@ -1,11 +1,10 @@
 """A calculation's figures: a small panel for each quantity, and the kinds of error at each rate."""
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from helpers.analysis.quantities import NO_VALUE, RIGHT, WHOLE
-from helpers.pages.style import RATE_LABEL, Look, draw_curves, label_rates, panels, shorten
+from helpers.pages.style import Look, draw_curves, panels, shorten, stack_bars
 from helpers.report.curves import result_curve
 
 VERDICT_WORDS = {
@@ -16,7 +15,9 @@ VERDICT_WORDS = {
     "untraced": "untraced",
     NO_VALUE: "no value",
 }
-_COLOURS = dict(zip(VERDICT_WORDS, ("#0072B2", "#D55E00", "#F5C98A", "#CC79A7", "#6B6B6B", "#DDE3E8"), strict=True))
+_COLOURS = dict(
+    zip(VERDICT_WORDS.values(), ("#0072B2", "#D55E00", "#F5C98A", "#CC79A7", "#6B6B6B", "#DDE3E8"), strict=True)
+)
 _MOST_QUANTITIES = 18
 
 
@@ -52,12 +53,5 @@ def error_figure(counts: pd.DataFrame, *, title: str) -> Figure:
     figure, axes = panels(models, title=title, size=size, label_room=1.7)
     for ax, model in zip(axes, models, strict=True):
         totals = counts[counts.model == model].groupby("rate")[list(VERDICT_WORDS)].sum()
-        shares = 100 * totals.div(totals.sum(axis=1), axis=0)
-        base = np.zeros(len(shares))
-        for verdict, heights in shares.loc[:, totals.any()].items():
-            ax.bar(range(len(shares)), heights, bottom=base, color=_COLOURS[verdict], label=VERDICT_WORDS[verdict])
-            base = base + heights.to_numpy()
-        label_rates(ax.xaxis, shares.index, most=11)
-        ax.set(xlabel=RATE_LABEL, ylabel="% of quantities", ylim=(0, 100))
-        ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=9, reverse=True)
+        stack_bars(ax, totals.rename(columns=VERDICT_WORDS), _COLOURS, "quantities")
     return figure

@@ -1,5 +1,6 @@
 """A case's folder as the report sees it. Only step5_answers.csv has to be there."""
 
+import shlex
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -12,12 +13,15 @@ from helpers.analysis import baselines
 from helpers.analysis.accuracy import POINT, accuracy_table, chance_level, cluster_numbers, in_mode_order, scores
 from helpers.analysis.comparisons import comparison_table
 from helpers.analysis.summary import summary_table
+from helpers.core.advice import advice
 from helpers.core.errors import InputError
 from helpers.core.formats import TABLES
 from helpers.core.record import read_record
-from helpers.core.tables import _from_cells, _read_cells
+from helpers.core.tables import read_rows
+from helpers.core.workbench import shown_path, user_path
 from helpers.datasets.cases import SAMPLE_SUFFIX, Case, case_from_dict, case_names, load_case
 from helpers.pages.style import looks
+from helpers.steps.modes import TABLE_COLUMN, table_of, usual_table
 
 _ANSWERS = TABLES["answers"]
 _LONG_TEXTS = ("reply", "reason")
@@ -54,6 +58,12 @@ class Results:
     def answers_by(self) -> dict[str, str]:
         return {spec: model.get("answers_by", "") for spec, model in self.record.get("models", {}).items()}
 
+    def again(self, flags: str) -> str:
+        """The command that changes these settings of the study, and keeps the rest."""
+        if self.folder.parent.resolve() != user_path("outputs").resolve():
+            flags += f" --outputs {shlex.quote(shown_path(self.folder.parent))}"
+        return f"`unmask run {shlex.quote(self.folder.name)} --again {flags}`"
+
     def has(self, *names: str) -> bool:
         return all((self.folder / TABLES[name].file).is_file() for name in names)
 
@@ -66,14 +76,7 @@ class Results:
 
     def parts(self, name: str, only: list[str], rows: np.ndarray) -> Iterator[pd.DataFrame]:
         """These columns of "masked" or "answers", a few megabytes at a time, where the booleans `rows` are true."""
-        table = TABLES[name]
-        path = self.folder / table.file
-        left = rows[: np.flatnonzero(rows).max(initial=0) + 1]
-        for cells in _read_cells(path, only):
-            wanted = np.flatnonzero(left[: len(cells)])
-            yield _from_cells(cells.iloc[wanted].reset_index(drop=True), {**table.required, **table.optional}, path)
-            if not len(left := left[len(cells) :]):
-                return
+        return read_rows(self.folder / TABLES[name].file, TABLES[name].columns(self.folder), only, rows)
 
     def masked_rows(self, answers: pd.DataFrame) -> np.ndarray:
         """For each row of step 4, whether it lies behind one of these answers."""
@@ -82,6 +85,25 @@ class Results:
     @cached_property
     def _mask_keys(self) -> pd.MultiIndex:
         return pd.MultiIndex.from_frame(TABLES["masked"].read(self.folder, only=baselines.MASK))
+
+    @cached_property
+    def _mask_samples(self) -> list[Any]:
+        """A few of each mode's rows at the highest rate. Only they tell what a researcher's own mode does."""
+        if not self.has("masked"):
+            return []
+        top = self.answers[self.answers.rate == self.answers.rate.max()].groupby("mode").head(20)
+        parts = self.parts("masked", ["mode", "masked_codes", "hidden_share", TABLE_COLUMN], self.masked_rows(top))
+        return [row for part in parts for row in part.itertuples()]
+
+    @property
+    def shows_meanings(self) -> bool:
+        tables = {mode: usual_table(mode) for mode in self.modes}
+        return "meanings" in (tables | {row.mode: table_of(row) for row in self._mask_samples}).values()
+
+    @property
+    def rewriting_modes(self) -> list[str]:
+        """Those that put something other than codes in the words' places."""
+        return in_mode_order(row.mode for row in self._mask_samples if row.hidden_share > 0 and not row.masked_codes)
 
     @cached_property
     def verdicts(self) -> pd.Series:
@@ -108,6 +130,19 @@ class Results:
     def baselines(self) -> pd.DataFrame | None:
         return None if self.masks is None else baselines.baseline_table(self.masks)
 
+    def strongest_rule(self, mode: str) -> pd.DataFrame:
+        """Its points in this mode: none where the questions have no options."""
+        rules = self.baselines
+        return self.accuracy.iloc[:0] if rules is None else rules[rules.strongest & (rules["mode"] == mode)]
+
+    def rule_to_draw(self, mode: str) -> pd.DataFrame:
+        """`strongest_rule`, unless it was run as a model."""
+        points = self.strongest_rule(mode)
+        return points[~points.model.isin(self.points(mode).model)]
+
+    def points(self, mode: str) -> pd.DataFrame:
+        return self.accuracy[self.accuracy["mode"] == mode]
+
     @cached_property
     def comparisons(self) -> pd.DataFrame:
         rules = None if self.baselines is None else baselines.strongest_answers(self.masks, self.baselines)
@@ -122,8 +157,8 @@ class Results:
         if not path.is_file():
             others = sorted(found.parent.name for found in self.folder.parent.glob(f"*/{_ANSWERS.file}"))
             hint = f" These cases have results there: {', '.join(others)}." if others else ""
-            raise InputError(f"{path} does not exist. Run `unmask run {self.folder.name}` first.{hint}")
-        wanted = [name for name in (*_ANSWERS.required, *_ANSWERS.optional) if name not in _LONG_TEXTS]
+            raise InputError(f"{path} does not exist. Run {_what_asks(path)} first.{hint}")
+        wanted = [name for name in _ANSWERS.columns(self.folder) if name not in _LONG_TEXTS]
         answers = _ANSWERS.read(self.folder, only=wanted)
         if "quantity" in answers and (answers.quantity == "").all():
             del answers["quantity"]
@@ -142,9 +177,13 @@ class Results:
         return Case(name, is_sample=name.endswith(SAMPLE_SUFFIX))
 
 
+def _what_asks(path: Path) -> str:
+    return advice(command=f"`unmask run {path.parent.name}`", notebook="05_decode.ipynb")
+
+
 def _check_rows(answers: pd.DataFrame, path: Path) -> None:
     if answers.empty:
-        raise InputError(f"{path} holds no answers. Run `unmask run {path.parent.name}` to fill it.")
+        raise InputError(f"{path} holds no answers. Run {_what_asks(path)} to fill it.")
     keys = ["question_id", *POINT, "trial"]
     faults = {f"has no {name}": answers[name].isna() | (answers[name] == "") for name in [*keys, "outcome"]}
     faults["has a rate outside 0 to 100"] = ~answers.rate.between(0, 100)

@@ -99,7 +99,8 @@ def _listing(results: Results, rows: pd.DataFrame) -> dict[str, Any]:
     ids = results.question_order[places]
     values = [f"{place + 1}. [{name}] {wording.get(name, '')[:300]}" for place, name in zip(places, ids, strict=True)]
     columns["question"] = {"values": values, "codes": codes.tolist()}
-    return {"columns": columns, "block_sizes": rows.groupby("block").size().tolist()}
+    sizes = rows.groupby("block").size().tolist()
+    return {"columns": columns, "block_sizes": sizes, "rewriting": results.rewriting_modes}
 
 
 def _label(value: object) -> str:
@@ -154,7 +155,7 @@ def _originals(results: Results) -> dict[str, dict[str, Any]]:
 def _masks(results: Results, rows: pd.DataFrame) -> dict[tuple[Any, ...], Any]:
     if not results.has("masked"):
         return {}
-    parts = results.parts("masked", list(TABLES["masked"].required), results.masked_rows(rows))
+    parts = results.parts("masked", [*TABLES["masked"].required, *TABLES["masked"].optional], results.masked_rows(rows))
     return {(row.question_id, row.mode, row.rate, row.trial): row for part in parts for row in part.itertuples()}
 
 

@@ -116,8 +116,6 @@ def _beside(points: pd.DataFrame, results: Results) -> pd.DataFrame:
     """What there is room for beside a single mode: the rows that did not go well, and the strongest baseline."""
     counts = [name for name in ("invalid", "skipped", "failed") if points[name].any()]
     extra = points.set_index("rate")[counts]
-    if results.baselines is not None:
-        rule = results.baselines[results.baselines.strongest & (results.baselines["mode"] == points["mode"].iloc[0])]
-        if len(rule) and rule.model.iloc[0] not in results.models:
-            extra[rule.model.iloc[0]] = rule.set_index("rate").accuracy.map("{:.1%}".format).str.rstrip("%")
+    for model, rule in results.rule_to_draw(points["mode"].iloc[0]).groupby("model"):
+        extra[model] = rule.set_index("rate").accuracy.map("{:.1%}".format).str.rstrip("%")
     return extra

@@ -8,16 +8,19 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from helpers.core.tables import write_table
-from helpers.judges.kqa.findings import TEMPLATES
 from helpers.judges.kqa.physician_labels import CLASSES, RATERS
 from helpers.judges.kqa.physicians import Measurement, agreement_table, physicians_kappa
 from helpers.judges.kqa.standing import RESEARCH_ONLY, describe_standing, hall_caveat
 from helpers.pages.confusion import confusion_figure
 from helpers.pages.page import percent, with_interval, write_page
-from helpers.pages.style import save_figure, shorten
+from helpers.pages.section import Plot, Section, Table
+from helpers.pages.style import shorten
 
 _TITLE = "K-QA judges against three physicians"
+_CAPTION = (
+    "Accuracy and recall in per cent, with 95% intervals over questions. An unjudged pair counts as a disagreement. "
+    "Compare the physicians' own agreement with a judge's against each physician, not against their majority."
+)
 
 
 @dataclass(frozen=True)
@@ -64,8 +67,12 @@ class AgreementReport:
         )
 
     def write(self, folder: Path) -> Path:
-        write_table(self.scores, folder / "agreement.csv")
-        write_table(self.pairs.assign(**{each.name: each.labels for each in self.measurements}), folder / "labels.csv")
-        *_, svg = save_figure(self.figure(), folder / "confusion", ("png", "svg"))
-        values = {"notice": RESEARCH_ONLY, "lines": self.lines(), "table": self.table(), "plot": svg}
-        return write_page(folder / "report.html", TEMPLATES / "judges.html", title=_TITLE, **values)
+        labels = self.pairs.assign(**{each.name: each.labels for each in self.measurements})
+        section = Section(
+            title="Agreement",
+            findings=[*self.lines(), RESEARCH_ONLY],
+            plots=[Plot("confusion", self.figure(), "Each judge's labels against the physicians'", ("png",))],
+            tables=[Table(_CAPTION, self.table())],
+            files={"agreement.csv": self.scores, "labels.csv": labels},
+        )
+        return write_page(folder / "report.html", _TITLE, [section])[-1]

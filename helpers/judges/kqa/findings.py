@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from markupsafe import Markup
 
-from helpers.core.files import write_json
-from helpers.core.tables import write_table
 from helpers.judges.kqa.scores import Scores, compare
 from helpers.judges.kqa.standing import (
     FORMAT_VERSION,
@@ -20,12 +19,17 @@ from helpers.judges.kqa.standing import (
     hall_caveat,
 )
 from helpers.judges.kqa.verdicts import FALSE, TRUE, UNJUDGED
-from helpers.pages.page import with_interval, write_page
+from helpers.pages.page import render, with_interval, write_page
+from helpers.pages.section import Section, Table
 from helpers.pages.style import shorten
 
-TEMPLATES = Path(__file__).parent / "templates"
 SAMPLE_NOTE = "SAMPLE: these are the bundled, model-written questions. They are not K-QA, and no benchmark."
 _LISTED = 5
+_CAPTION = (
+    "Comp is the share of must-have statements that an answer conveys, and Hall the number of statements that it "
+    "contradicts. Both are means over all questions; the `_norm` forms, over those answered. Intervals are over "
+    "questions, and leave out the judge's own error."
+)
 _FINDINGS = {
     ("entailed", TRUE): "covered",
     ("entailed", FALSE): "missed",
@@ -92,14 +96,7 @@ class Findings:
 
     def summary(self) -> str:
         figures = "\n".join(f"{name:<22}{value:<21}{note}".rstrip() for name, value, note in self.table().to_numpy())
-        parts = [
-            f"{self.title}, with 95% intervals over questions\n{figures}",
-            "\n".join(self.comparison_lines()),
-            describe_standing(self.judge, self.standing),
-            "\n".join(self.warnings()),
-            RESEARCH_ONLY,
-        ]
-        return "\n\n".join(filter(None, parts))
+        return summary_text(self, figures, *self.comparison_lines())
 
     @property
     def title(self) -> str:
@@ -112,25 +109,25 @@ class Findings:
 
     def write(self, folder: Path) -> Path:
         """Every file, and the page last. Returns the page's path."""
+        unmatched = self.unmatched()
         tables = {
             "dataset_statistics.csv": self.scores.statistics,
             "reasoning.csv": self.scores.verdicts,
-            "unmatched.csv": self.unmatched(),
+            "unmatched.csv": unmatched,
         } | ({} if self.comparison is None else {"comparison.csv": self.comparison})
-        for name, table in tables.items():
-            write_table(marked(table, self.is_sample), folder / name, {"contra": "json", "missed": "json"})
-        write_json(folder / "macro_results.json", self._macro_results())
         if self.other:
             self.other.write(folder / "compared")
-        return write_page(
-            folder / "report.html",
-            TEMPLATES / "scores.html",
-            title=self.title,
-            findings=self,
-            standing=describe_standing(self.judge, self.standing),
-            notice=RESEARCH_ONLY,
-            answers=shown_answers(self.scores.statistics, self.scores.verdicts),
+        listed = Table(f"Unknown and unanswered questions ({len(unmatched):,})", unmatched, folded=True)
+        scores = Section(
+            title="Scores",
+            findings=[*self.comparison_lines(), describe_standing(self.judge, self.standing), RESEARCH_ONLY],
+            warnings=self.warnings(),
+            tables=[Table(_CAPTION, self.table()), *[listed] * bool(len(unmatched))],
+            files=marked(tables, self.is_sample) | {"macro_results.json": self._macro_results()},
+            html=Markup('<p><a href="compared/report.html">The other file in full</a></p>') * bool(self.other),
         )
+        answers = answers_section(self.scores.statistics, self.scores.verdicts)
+        return write_page(folder / "report.html", self.title, [scores, answers])[-1]
 
     def _macro_results(self) -> dict[str, Any]:
         return {
@@ -148,7 +145,19 @@ class Findings:
         }
 
 
-def shown_answers(statistics: pd.DataFrame, verdicts: pd.DataFrame) -> list[dict[str, Any]]:
+def summary_text(findings: Any, figures: str, *comparisons: str) -> str:
+    """For the terminal or a notebook. `findings` are plain or masked ones."""
+    parts = [
+        f"{findings.title}, with 95% intervals over questions\n{figures}",
+        "\n".join(comparisons),
+        describe_standing(findings.judge, findings.standing),
+        "\n".join(findings.warnings()),
+        RESEARCH_ONLY,
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def answers_section(statistics: pd.DataFrame, verdicts: pd.DataFrame, *notes: str) -> Section:
     """Each row of `statistics` with its statements, the bad news first."""
     statements: dict[Any, list[dict[str, str]]] = {}
     for row in verdicts.itertuples():
@@ -156,14 +165,20 @@ def shown_answers(statistics: pd.DataFrame, verdicts: pd.DataFrame) -> list[dict
             why = f"{row.test}? {row.reason}. {row.reasoning}" if finding == UNJUDGED else row.reasoning
             statements.setdefault(row.Index, []).append({"finding": finding, "text": row.statement, "why": why})
     order = ["contradicted", "missed", UNJUDGED, "covered"]
-    return [
+    answers = [
         row | {"statements": sorted(statements.get(label, []), key=lambda each: order.index(each["finding"]))}
         for label, row in statistics.to_dict(orient="index").items()
     ]
+    text = (
+        "These are the judge's verdicts, and it errs: open one for its reasoning. "
+        "A nice-to-have appears only if it is contradicted or unjudged."
+    )
+    html = render(Path(__file__).parent / "templates/answers.html", answers=answers)
+    return Section(title="Answers", text=[text, *notes], html=html)
 
 
-def marked(table: pd.DataFrame, is_sample: bool) -> pd.DataFrame:
-    return table.assign(sample=True) if is_sample else table
+def marked(tables: dict[str, pd.DataFrame], is_sample: bool) -> dict[str, Any]:
+    return {name: table.assign(sample=True) if is_sample else table for name, table in tables.items()}
 
 
 def count_failed(verdicts: pd.DataFrame) -> int:

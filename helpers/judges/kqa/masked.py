@@ -10,18 +10,26 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from helpers.analysis.intervals import mean_interval
+from helpers.core.advice import advice
 from helpers.core.formats import SKIPPED
-from helpers.core.tables import write_table
 from helpers.engine import Engine
 from helpers.judges.kqa.answering import masked_requests, read_answer, with_words
-from helpers.judges.kqa.findings import SAMPLE_NOTE, TEMPLATES, count_failed, marked, shown_answers, verdict_warnings
+from helpers.judges.kqa.findings import (
+    SAMPLE_NOTE,
+    answers_section,
+    count_failed,
+    marked,
+    summary_text,
+    verdict_warnings,
+)
 from helpers.judges.kqa.gold import Question
 from helpers.judges.kqa.scores import answer_statistics, count_interval, difference, judge_answers
 from helpers.judges.kqa.standing import RESEARCH_ONLY, Standing, comp_caveat, describe_standing, hall_caveat
 from helpers.judges.kqa.verdicts import Judge
 from helpers.models import Model, Request
 from helpers.pages.page import with_interval, write_page
-from helpers.pages.style import Curve, draw_curves, looks, panel_height, panels, save_figure
+from helpers.pages.section import Plot, Section, Table
+from helpers.pages.style import Curve, draw_curves, looks, panel_height, panels
 
 _POINT = ["model", "mode", "rate"]
 _KEY = ["question_id", *_POINT, "trial"]
@@ -126,7 +134,7 @@ class MaskedFindings:
         lines = [SAMPLE_NOTE] * self.is_sample + verdict_warnings(self.verdicts) + self._caveats()
         lines += [
             f"{model} has a Comp under {_FLOOR} even at the lowest rate, so masking has little to take away. "
-            "Name a stronger --model."
+            f"Name a stronger one in {advice(command='`--model`', notebook='`models`')}."
             for model in starts["model"][starts["Comp"] < _FLOOR].unique()
         ]
         counts = {
@@ -164,13 +172,7 @@ class MaskedFindings:
         return figure
 
     def summary(self) -> str:
-        parts = [
-            f"{self.title}, with 95% intervals over questions\n{self.table().to_string(index=False)}",
-            describe_standing(self.judge, self.standing),
-            "\n".join(self.warnings()),
-            RESEARCH_ONLY,
-        ]
-        return "\n\n".join(parts)
+        return summary_text(self, self.table().to_string(index=False))
 
     def write(self, folder: Path) -> Path:
         keyed = self.judged.loc[self.verdicts.index, _KEY].reset_index(drop=True)
@@ -179,21 +181,20 @@ class MaskedFindings:
             "reasoning.csv": keyed.join(self.verdicts.reset_index(drop=True)),
             "scores.csv": self.points,
         }
-        for name, table in tables.items():
-            write_table(marked(table, self.is_sample), folder / name, {"contra": "json", "missed": "json"})
-        *_, svg = save_figure(self.figure(), folder / "scores", ("png", "svg"))
-        rest = [f"This page shows the first {_MOST_SHOWN:,} answers, and answers.csv has all."]
-        return write_page(
-            folder / "report.html",
-            TEMPLATES / "masked.html",
-            title=self.title,
-            notice=RESEARCH_ONLY,
-            warnings=self.warnings() + rest * (len(self.judged) > _MOST_SHOWN),
-            plot=svg,
-            table=self.table(),
-            standing=describe_standing(self.judge, self.standing),
-            answers=shown_answers(self.judged.head(_MOST_SHOWN), self.verdicts),
+        caption = "Means over questions, with 95% intervals. A change is paired by question, against the lowest rate."
+        scores = Section(
+            title="Scores",
+            findings=[describe_standing(self.judge, self.standing), RESEARCH_ONLY],
+            warnings=self.warnings(),
+            plots=[Plot("scores", self.figure(), "Comp and Hall against masking rate", ("png",))],
+            tables=[Table(caption, self.table())],
+            files=marked(tables, self.is_sample),
         )
+        rest = [f"This page shows the first {_MOST_SHOWN:,}, and answers.csv has all."] * (
+            len(self.judged) > _MOST_SHOWN
+        )
+        answers = answers_section(self.judged.head(_MOST_SHOWN), self.verdicts, *rest)
+        return write_page(folder / "report.html", self.title, [scores, answers])[-1]
 
     def _caveats(self) -> list[str]:
         caveats = {"Comp": comp_caveat(self.standing), "Hall": hall_caveat(self.standing)}

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from helpers.core.advice import advice
 from helpers.core.errors import InputError
 from helpers.core.files import fingerprint, write_json
 from helpers.engine import Engine
@@ -48,10 +49,11 @@ def save_standing(outputs: Path, key: str, standing: Standing) -> None:
 
 def describe_standing(name: str, standing: Standing | None) -> str:
     if not standing:
-        return (
-            f"The judge is {name}. Its agreement with physicians was not measured for these settings: "
-            f"`unmask kqa-judges --judge {name}` measures it."
+        how = advice(
+            command=f"`unmask kqa-judges --judge {name}`", notebook=f'`judges = ["{name}"]` in kqa_judges.ipynb'
         )
+        unmeasured = "Its agreement with physicians was not measured for these settings"
+        return f"The judge is {name}. {unmeasured}: {how} measures it."
     accuracy, kappa = with_interval(*standing["accuracy"], unit="%"), with_interval(*standing["kappa"], scale=1)
     how = ", cross-validated," if standing["tuned"] else ""
     each, own = (_span(standing[part]) for part in ("with_each_physician", "between_physicians"))

@@ -8,11 +8,20 @@ from pathlib import Path
 
 import pandas as pd
 
+from helpers.core.advice import advice
 from helpers.judges.mcq.questions import Mcq
 from helpers.judges.mcq.ratings import Rating
-from helpers.pages.page import write_page
+from helpers.pages.page import render, write_page
+from helpers.pages.section import Section, Table
 
 FLAGGED_PAGE = "flagged.html"
+_FENCED = re.compile(r"```(?:[\w+#-]*[ \t]*\n)?(.*?)```", re.DOTALL)
+_ABOUT_HINTS = (
+    "Only the judge's rules flag a question. They find repeated options, a missing or second key, code that does not "
+    "parse and material that is mentioned but not shown. The ratings of its small models are hints: on the published "
+    "labels they are little or no better than a guess, though a hint about the key is worth a look where a question "
+    "has a passage. A chat model can judge more, as in"
+)
 
 
 @dataclass(frozen=True)
@@ -73,20 +82,28 @@ def describe_flags(ratings: Sequence[Rating]) -> str:
 
 def write_flagged_page(path: Path, ratings: Sequence[Rating], *, judge: str, source: str, warnings: list[str]) -> None:
     found = reviews(ratings)
-    write_page(
-        path,
-        Path(__file__).with_name("flagged.html"),
-        title=f"Flagged questions: {source}",
-        judge=judge,
-        split_at_fences=re.compile(r"```(?:[\w+#-]*[ \t]*\n)?(.*?)```", re.DOTALL).split,
-        summary=describe_flags(ratings),
+    example = advice(command="`unmask mcq ollama:llama3.2:3b`", notebook='`model = "ollama:llama3.2:3b"`')
+    overview = Section(
+        title="By criterion",
+        findings=[
+            describe_flags(ratings),
+            f"The judge is `{judge}`. A flag is a reason to look, and a question without one may still be faulty.",
+        ],
         warnings=warnings,
-        counts=_counts(ratings),
-        has_hints=any(rating.basis == "hint" for rating in ratings),
-        flagged=[review for review in found if review.faults],
-        unrated=[review for review in found if review.unrated and not review.faults],
-        hinted=[review for review in found if review.hints and not (review.faults or review.unrated)],
+        text=[f"{_ABOUT_HINTS} {example}."] * any(rating.basis == "hint" for rating in ratings),
+        tables=[Table("Numbers of questions", _counts(ratings))],
     )
+    cards = [
+        _cards("Flagged, worst first", "flagged", [each for each in found if each.faults]),
+        _cards("Not fully rated", "unrated", [each for each in found if each.unrated and not each.faults]),
+        _cards("Hints only", "hinted", [each for each in found if each.hints and not (each.faults or each.unrated)]),
+    ]
+    write_page(path, f"Flagged questions: {source}", [overview, *filter(None, cards)])
+
+
+def _cards(title: str, group: str, found: list[Review]) -> Section | None:
+    values = {"reviews": found, "group": group, "folded": group == "hinted", "split_at_fences": _FENCED.split}
+    return Section(title=title, html=render(Path(__file__).with_name("flagged.html"), **values)) if found else None
 
 
 def _counts(ratings: Sequence[Rating]) -> pd.DataFrame:

@@ -6,12 +6,10 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from helpers.core.files import write_json
-from helpers.core.tables import write_table
 from helpers.judges.mcq.scores import CriterionScore, Scores
 from helpers.pages.confusion import confusion_figure
 from helpers.pages.page import with_interval, write_page
-from helpers.pages.style import save_figure
+from helpers.pages.section import Plot, Section, Table
 
 SCORE_FILES = ("prediction_scores.json", "scores.csv", "scores.html", "confusion.png")
 _RATERS = "Three raters, Krippendorff's alpha"
@@ -39,22 +37,21 @@ def confusion_plot(scores: Scores) -> Figure:
 
 
 def save_scores(scores: Scores, folder: Path, warnings: Sequence[str] = ()) -> None:
-    write_json(folder / "prediction_scores.json", scores.as_published())
-    write_table(scores.table(), folder / "scores.csv", {"f1": "json"})
-    (plot,) = save_figure(confusion_plot(scores), folder / "confusion", ["png"])
-    write_page(
-        folder / "scores.html",
-        Path(__file__).with_name("scores.html"),
-        title=f"MCQ quality: {scores.judge} against the gold labels",
+    tables = [side_by_side(scores, measure) for measure in ("accuracy", "kappa")]
+    overview = Section(
+        title="By criterion",
+        findings=[_sentence(score) for score in scores.criteria],
         warnings=[*warnings, *scores.notes],
-        sentences=[_sentence(score) for score in scores.criteria],
-        overviews=[
-            table.rename_axis(index=table.columns.name).reset_index()
-            for table in (side_by_side(scores, "accuracy"), side_by_side(scores, "kappa"))
+        text=[
+            "Intervals are 95%: Wilson's for accuracy and a bootstrap for κ. A judge is “better than the constant "
+            "guess” where the interval of their paired difference leaves out 0. κ is 0 for any constant guess."
         ],
-        plot=plot,
-        details=[(score, _details(scores.judge, score)) for score in scores.criteria],
+        plots=[Plot("confusion", confusion_plot(scores), "The count of each gold label and rating", shown_as="png")],
+        tables=[Table(f"{table.columns.name}, by criterion", table.reset_index(names="Judge")) for table in tables],
+        files={"prediction_scores.json": scores.as_published(), "scores.csv": scores.table()},
     )
+    details = [_details(scores.judge, score) for score in scores.criteria]
+    write_page(folder / "scores.html", f"MCQ quality: {scores.judge} against the gold labels", [overview, *details])
 
 
 def _sentence(score: CriterionScore) -> str:
@@ -65,10 +62,10 @@ def _sentence(score: CriterionScore) -> str:
     return f"{score.number}. {score.title}: {accuracy} on {labels}{unrated}; {score.verdict}."
 
 
-def _details(judge: str, score: CriterionScore) -> pd.DataFrame:
+def _details(judge: str, score: CriterionScore) -> Section:
     judges = [(judge, score.judge), *score.others.items()]
     classes = sorted({label for _, found in judges for label in found.classes.index})
-    return pd.DataFrame(
+    rows = pd.DataFrame(
         {
             "Judge": name,
             "Labels": found.pairs,
@@ -79,6 +76,8 @@ def _details(judge: str, score: CriterionScore) -> pd.DataFrame:
         }
         for name, found in judges
     )
+    scale = " ".join(f"({rating}) {meaning}" for rating, meaning in score.scale.items())
+    return Section(title=f"{score.number}. {score.title}", tables=[Table(scale, rows)])
 
 
 def _figure(value: float | None, decimals: int = 2) -> str:

@@ -26,10 +26,16 @@ def build(results: Results) -> Section:
     if hidden is not None:
         plots.append(_against_hidden_share(results, hidden))
         top = hidden.loc[hidden.hidden.idxmax()]
+        does = "rewrites" if top["mode"] in results.rewriting_modes else "hides"
         text.append(
             "A rate counts a question's maskable lemmas, and the small words between them stay. In this run, "
-            f"rate {top.rate:g} in {top['mode']} mode hides {top.hidden:.0f}% of the running words."
+            f"rate {top.rate:g} in {top['mode']} mode {does} {top.hidden:.0f}% of the running words."
         )
+    text += [
+        f"In {mode} mode the drawn words are rewritten, with no codes. Its share counts every drawn word, "
+        "even one that can still be read or that came out unchanged."
+        for mode in results.rewriting_modes
+    ]
     tables = [Table("Accuracy at every point", table, folded=len(table) > 12)]
     return Section(title="Curves", text=text, plots=plots, tables=tables, files=files)
 
@@ -37,8 +43,8 @@ def build(results: Results) -> Section:
 def _against_rate(results: Results) -> Plot:
     drawn = {
         mode: [
-            *curves.model_curves(results, results.accuracy[results.accuracy["mode"] == mode]),
-            *curves.baseline_curves(curves.strongest_baseline(results, mode)),
+            *curves.model_curves(results, results.points(mode)),
+            *curves.baseline_curves(results.rule_to_draw(mode)),
             *curves.published_curves(results.case.published, mode),
         ]
         for mode in results.modes
@@ -51,13 +57,13 @@ def _against_hidden_share(results: Results, hidden: pd.DataFrame) -> Plot:
     drawn = {}
     for mode in results.modes:
         shares = hidden[hidden["mode"] == mode]
-        rule = curves.strongest_baseline(results, mode).join(shares.groupby("rate").hidden.mean(), on="rate")
+        rule = results.rule_to_draw(mode).join(shares.groupby("rate").hidden.mean(), on="rate")
         models = curves.model_curves(results, results.accuracy.merge(shares, on=POINT), "hidden")
         drawn[mode] = [*models, *curves.baseline_curves(rule, "hidden")]
-    figure = curves.results_figure(
-        results, drawn, "Against the share really hidden", xlabel="Really hidden (% of running words)"
-    )
-    return Plot("figures/hidden_share", figure, "Accuracy against the share of words really hidden")
+    how = "hidden or rewritten" if results.rewriting_modes else "really hidden"
+    xlabel = f"{how.capitalize()} (% of running words)"
+    figure = curves.results_figure(results, drawn, f"Against the share {how}", xlabel=xlabel)
+    return Plot("figures/hidden_share", figure, f"Accuracy against the share of words {how}")
 
 
 def _hidden_shares(results: Results) -> pd.DataFrame | None:

@@ -1,10 +1,10 @@
 """The warnings that come from the answers and from the case itself."""
 
 import re
-import shlex
 from pathlib import Path
 
 from helpers.analysis import warnings
+from helpers.core.advice import advice
 from helpers.models import EMBEDDED_MODEL
 from helpers.pages.section import Section
 from helpers.report.results import Results
@@ -40,7 +40,7 @@ def build(results: Results) -> Section:
 def _wrong_language(results: Results) -> list[str]:
     # spaCy's pipelines are named after their language, as in de_core_news_sm.
     is_foreign = re.match(r"(?!en_)[a-z]{2,3}_", Path(results.case.language).name)
-    if not is_foreign or results.record.get("definer", {}).get("spec") != "embedded":
+    if not (is_foreign and results.shows_meanings) or results.record.get("definer", {}).get("spec") != "embedded":
         return []
     return [
         f"The embedded definer knows only English, so its meanings for {results.case.language} are not to be trusted. "
@@ -50,16 +50,17 @@ def _wrong_language(results: Results) -> list[str]:
 
 def _too_few(results: Results) -> list[str]:
     if results.is_calculation and results.clusters == 1:
-        return ["One problem is an anecdote, and gives no interval. `unmask run mskcal-generated` asks many."]
+        many = advice(command="`unmask run mskcal-generated`", notebook='`case = "mskcal-generated"`')
+        return [f"One problem is an anecdote, and gives no interval. {many} asks many."]
     available = results.record.get("questions", {}).get("available")
     return list(warnings.too_few_questions(results.answers, results.accuracy, available))
 
 
 def _advice(results: Results) -> str:
-    case = results.case
-    own_data = f" DATA={shlex.quote(case.data.file)}" if case.data.file and case.title == case.name else ""
     untried = [spec for spec in (_READER, _RECKONER) if spec not in results.models] or ["openai:gpt-4o-2024-08-06"]
-    commands = [
-        f"`make run-{case.name}{own_data} MODEL={spec}`{' (paid)' * spec.startswith('openai:')}" for spec in untried
+    ways = [
+        advice(command=results.again(f"--model {spec}"), notebook=f'`models = ["{spec}"]` in 05_decode.ipynb')
+        + " (paid)" * spec.startswith("openai:")
+        for spec in untried
     ]
-    return f"Try a stronger model: {' or '.join(commands)}. Outside a clone, `unmask run` takes it as `--model`."
+    return f"Try a stronger model: {' or '.join(ways)}."

@@ -70,7 +70,7 @@ def _meanings(results: Results) -> Iterator[_Count]:
     meanings = results.table("meanings")
     total, missing = len(meanings), int((meanings.meaning.str.strip() == "").sum())
     own, other = giveaways.count_leaking_meanings(meanings)
-    shown = results.modes != ["strict"]
+    shown = results.shows_meanings
     lacking = f"Meanings are missing for {missing:,} of {total:,} lemmas, so their codes hide more than the others."
     leaking = (
         f"Some meanings leak: {other:,} of {total:,} show another maskable word of their question, "

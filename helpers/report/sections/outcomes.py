@@ -1,11 +1,7 @@
 """What became of the requests at each rate."""
 
-import numpy as np
-import pandas as pd
-from matplotlib.axes import Axes
-
 from helpers.pages.section import Plot, Section, Table
-from helpers.pages.style import RATE_LABEL, label_rates, panels
+from helpers.pages.style import panels, stack_bars
 from helpers.report.results import Results
 
 ORDER = 60
@@ -35,21 +31,10 @@ def build(results: Results) -> Section:
         label_room=1.3,
     )
     for ax, model in zip(axes, results.models, strict=True):
-        _stack(ax, counts.loc[model])
-        ax.set(xlabel=RATE_LABEL, ylabel=f"% of {unit}", ylim=(0, 100))
+        stack_bars(ax, counts.loc[model], _COLOURS, unit)
     table = counts.reset_index().rename(columns={"model": "Model", "rate": "Rate"})
     return Section(
         title="Outcomes",
         plots=[Plot("figures/outcomes", figure, "The share of each outcome at each rate")],
         tables=[Table("The counts", table, folded=True)],
     )
-
-
-def _stack(ax: Axes, counts: pd.DataFrame) -> None:
-    shares = 100 * counts.loc[:, counts.any()].div(counts.sum(axis=1), axis=0)
-    places, base = np.arange(len(shares)), np.zeros(len(shares))
-    for outcome, heights in shares.items():
-        ax.bar(places, heights, bottom=base, color=_COLOURS[outcome], label=outcome.replace("_", " "))
-        base = base + heights.to_numpy()
-    label_rates(ax.xaxis, shares.index, most=11)
-    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=9, reverse=True)

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from markupsafe import Markup
-
+from helpers.core.advice import advice
+from helpers.core.codes import CODE
 from helpers.pages.page import render
 from helpers.pages.section import Section
 from helpers.report.results import Results
@@ -14,8 +14,7 @@ ORDER = 100
 
 def build(results: Results) -> Section:
     packed = pack_rows(results)
-    # The template escapes all that it is given.
-    html = Markup(render(Path(__file__).parents[1] / "templates/questions.html", packed=packed))
+    html = render(Path(__file__).parents[1] / "templates/questions.html", packed=packed, code=CODE)
     return Section(title="Single questions", text=_left_out(results, packed), html=html)
 
 
@@ -27,5 +26,6 @@ def _left_out(results: Results, packed: PackedRows) -> list[str]:
     return [
         f"Some text is left out, to keep this page under 20 MB. It holds {rows} {total:,} rows with their prompts, "
         f"and the replies of {packed.rows_with_reply:,}, the first trials first. Every figure above uses all the rows. "
-        "`step5_answers.csv` has every reply, and `unmask prompt` shows any prompt."
+        f"`step5_answers.csv` has every reply, and {advice(command='`unmask prompt`', notebook='05_decode.ipynb')} "
+        "shows any prompt."
     ]

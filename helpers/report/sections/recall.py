@@ -6,6 +6,7 @@ import pandas as pd
 
 from helpers.analysis.accuracy import CLOSED_BOOK, chance_level
 from helpers.analysis.baselines import PREFIX
+from helpers.core.advice import advice
 from helpers.pages.page import with_interval
 from helpers.pages.section import Section, Table
 from helpers.report.results import Results
@@ -17,14 +18,12 @@ FALL_ALONE = "A fall alone is no evidence of recall: masking removes information
 
 def build(results: Results) -> Section:
     name = results.case.name
-    closed = results.accuracy[
-        (results.accuracy["mode"] == CLOSED_BOOK) & ~results.accuracy.model.str.startswith(PREFIX)
-    ]
+    closed = results.points(CLOSED_BOOK).loc[lambda points: ~points.model.str.startswith(PREFIX)]
     text = [
         f"{FALL_ALONE} It takes a contrast in which only what the model could have known differs.",
         "Known against fresh questions: run the same model on questions that it can't have seen, such as invented "
-        f"ones or news from after its training, then `unmask compare {name} OTHER`. A steeper fall on the known "
-        "questions points to recall, if the two sets are otherwise alike.",
+        f"ones or news from after its training, then `unmask compare {name} OTHER` in a terminal. A steeper fall "
+        "on the known questions points to recall, if the two sets are otherwise alike.",
     ]
     if len(closed):
         text.append(
@@ -32,10 +31,18 @@ def build(results: Results) -> Section:
             "guessing, the model knew already or read from the options. If that goes as the rate rises, it hung on "
             "the familiar words."
         )
-    elif not results.is_calculation and (results.masks is None or results.masks.has_context.any()):
+    elif (
+        CLOSED_BOOK not in results.modes
+        and not results.is_calculation
+        and (results.masks is None or results.masks.has_context.any())
+    ):
+        modes = [*results.modes, CLOSED_BOOK]
+        how = advice(
+            command=results.again(f"--modes {','.join(modes)}"), notebook=f"`modes = {modes}` in 04_mask.ipynb"
+        )
         text.append(
             "With and without the context: this run has no closed-book mode, which shows what the model knew "
-            f"already. Add it with `unmask run {name} --modes regular,closed-book`."
+            f"already. Add it with {how}."
         )
     return Section(
         title="Is it recall?",

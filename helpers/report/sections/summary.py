@@ -49,13 +49,10 @@ def _main_curves(results: Results) -> Iterator[str]:
 
 def _baseline(results: Results) -> Iterator[str]:
     mode = results.modes[0]
-    if results.baselines is None or mode == CLOSED_BOOK:
-        return
-    points = results.baselines[results.baselines.strongest & (results.baselines["mode"] == mode)]
-    if len(points):
+    if mode != CLOSED_BOOK and len(points := results.strongest_rule(mode)):
         ends = points.iloc[np.unique([0, len(points) - 1])]
         scores = " and ".join(f"{point.accuracy:.0%} at rate {point.rate:g}" for point in ends.itertuples())
-        yield f"The strongest rule that needs no model, {points.model.iloc[0]}, scores {scores}."
+        yield f"The strongest rule that needs no model, {points.model.iloc[0]}, scores {scores} in {mode} mode."
 
 
 def _of_curve(table: pd.DataFrame, model: str, mode: str) -> pd.DataFrame:

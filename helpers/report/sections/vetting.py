@@ -1,7 +1,6 @@
 """The curves with and without the questions that a judge flagged in vetting.csv."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import pandas as pd
 
@@ -21,7 +20,8 @@ def build(results: Results) -> Section | None:
     if not (results.folder / _VETTING.file).is_file():
         return None
     asked = results.answers.question_id
-    verdicts = _read_verdicts(results.folder)
+    verdicts = _VETTING.read(results.folder)
+    verdicts = verdicts.assign(**{name: "" for name in ("reasons", "judge") if name not in verdicts})
     verdicts = verdicts[verdicts.question_id.isin(asked.unique()) & verdicts.flagged.notna()]
     flagged = verdicts[verdicts.flagged.astype(bool)]
     judges = " and ".join(filter(None, verdicts.judge.unique())) or "The judge"
@@ -50,15 +50,10 @@ def build(results: Results) -> Section | None:
     )
 
 
-def _read_verdicts(folder: Path) -> pd.DataFrame:
-    table = _VETTING.read(folder)
-    return table.assign(**{name: "" for name in ("reasons", "judge") if name not in table})
-
-
 def _plot(results: Results, without: pd.DataFrame) -> Plot:
     drawn = {
         mode: [
-            *curves.model_curves(results, results.accuracy[results.accuracy["mode"] == mode]),
+            *curves.model_curves(results, results.points(mode)),
             *(
                 replace(curve, label=f"{curve.label} without flagged", role="variant")
                 for curve in curves.model_curves(results, without[without["mode"] == mode])

@@ -18,7 +18,7 @@
   }
 
   const packed = JSON.parse(byId("packed").textContent);
-  const { columns, block_sizes: blockSizes } = await unpack(packed.listing);
+  const { columns, block_sizes: blockSizes, rewriting } = await unpack(packed.listing);
   const valueOf = (name, row) => columns[name].values[columns[name].codes[row]] ?? "";
   const listed = [...FILTERS, "answer", "gold"].filter((name) => name in columns);
   const selects = FILTERS.filter((name) => columns[name]?.values.length > 1).map(addFilter);
@@ -93,7 +93,7 @@
 
   function showMasked({ strings, words = {} }, mask, row) {
     const [hidden, ...fields] = mask ?? [null];
-    const share = hidden === null ? "" : `: ${Math.round(hidden * 100)}% of words hidden`;
+    const share = hidden === null ? "" : `: ${Math.round(hidden * 100)}% of words ${rewriting.includes(valueOf("mode", row)) ? "rewritten" : "hidden"}`;
     const tags = { right: Number(valueOf("gold", row)), chosen: Number(valueOf("answer", row)) };
     const shown = mask ? question(fields.map((index) => strings[index]), tags, words) : [note("This needs step4_masked.csv.")];
     byId("masked-title").textContent = `Masked at rate ${valueOf("rate", row)}${share}`;
@@ -122,7 +122,7 @@
   }
 
   function withCodes(text, words) {
-    return text.split(/(<r\d{3,}>)/).map((piece, index) => {
+    return text.split(new RegExp(`(<${packed.code}>)`)).map((piece, index) => {
       const word = index % 2 ? words[piece.slice(1, -1)] : undefined;
       return word === undefined ? piece : element("mark", { title: word }, piece);
     });
