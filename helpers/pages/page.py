@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Mapping, Sequence
 from functools import partial
+from math import nan
 from pathlib import Path
 
 import jinja2
@@ -78,12 +79,8 @@ def is_numeric(column: pd.Series) -> bool:
     return bool(column.map(cell).astype("str").str.match(r"[-+<$]?\d[\d,.]*%?(?: \(|$)|–$|not reached|$").all())
 
 
-def percent(share: float) -> str:
-    return "–" if pd.isna(share) else f"{share:.1%}"
-
-
 def with_interval(
-    value: float, low: float, high: float, *, scale: float = 100, signed: bool = False, unit: str = ""
+    value: float, low: float = nan, high: float = nan, *, scale: float = 100, signed: bool = False, unit: str = ""
 ) -> str:
     """Such as "82.0 (69.2 to 90.2)". With `scale=1` it has two decimals."""
     if pd.isna(value):

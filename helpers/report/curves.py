@@ -10,6 +10,7 @@ from helpers.analysis.published import METHODS_DIFFER, published_accuracy
 from helpers.pages.style import GREY, Curve, Look, draw_curves, panel_height, panels
 from helpers.report.results import Results
 
+_DATE = re.compile(r"-\d{4}-\d\d-\d\d$")
 PUBLISHED_NOTE = f"Faint lines are the published study's. Its method differs from ours: see {METHODS_DIFFER}."
 _ROLE_NOTES = {"control": "Dash-dotted: the strongest of three rules that need no model.", "reference": PUBLISHED_NOTE}
 
@@ -33,7 +34,7 @@ def baseline_curves(points: pd.DataFrame, x: str = "rate") -> list[Curve]:
 def published_curves(case: str, mode: str) -> list[Curve]:
     points = published_accuracy(case)
     return [
-        Curve(f"published {_undated(model)}", rows.rate, rows.accuracy, look=Look(GREY), role="reference")
+        Curve(f"published {_DATE.sub('', model)}", rows.rate, rows.accuracy, look=Look(GREY), role="reference")
         for model, rows in points[points["mode"] == mode].sort_values("rate").groupby("model")
     ]
 
@@ -74,7 +75,3 @@ def results_figure(results: Results, drawn: dict[str, list[Curve]], heading: str
         chance=results.chance,
         **axis_settings,
     )
-
-
-def _undated(model: str) -> str:
-    return re.sub(r"-\d{4}-\d\d-\d\d$", "", model)

@@ -54,10 +54,6 @@ class Results:
     def title(self) -> str:
         return self.case.title or self.case.name
 
-    @property
-    def answers_by(self) -> dict[str, str]:
-        return {spec: model.get("answers_by", "") for spec, model in self.record.get("models", {}).items()}
-
     def again(self, flags: str) -> str:
         """The command that changes these settings of the study, and keeps the rest."""
         if self.folder.parent.resolve() != user_path("outputs").resolve():
@@ -146,7 +142,8 @@ class Results:
     @cached_property
     def comparisons(self) -> pd.DataFrame:
         rules = None if self.baselines is None else baselines.strongest_answers(self.masks, self.baselines)
-        return comparison_table(self.answers, self.answers_by, rules)
+        how = {spec: model.get("answers_by", "") for spec, model in self.record.get("models", {}).items()}
+        return comparison_table(self.answers, how, rules)
 
     @cached_property
     def summary(self) -> pd.DataFrame:

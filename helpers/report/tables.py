@@ -52,13 +52,9 @@ def half_rate_text(line: Any) -> str:
     return f"{value} ({low} to {high})" if np.isfinite(line.half_rate_low) else value
 
 
-def change_text(test: Any) -> str:
+def change_text(test: Any, unit: str = "") -> str:
     """A row of comparisons.csv as "-12.0 (-20.1 to -3.9)"."""
-    return with_interval(test.difference, test.low, test.high, signed=True)
-
-
-def change_in_words(test: Any) -> str:
-    return with_interval(test.difference, test.low, test.high, signed=True, unit=" points")
+    return with_interval(test.difference, test.low, test.high, signed=True, unit=unit)
 
 
 def terminal_table(results: Results) -> str:

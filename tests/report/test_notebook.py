@@ -44,9 +44,9 @@ def test_the_notebook_draws_the_reports_accuracy(tmp_path, rows):
     results = Results(write_answers(tmp_path, rows))
     names = {"report": Report(results, [], [])}
     code = ["".join(cell["source"]) for cell in CELLS if cell["cell_type"] == "code"]
-    exec("\n".join(["import seaborn as sns", *code[2:5]]), names)
+    exec("\n".join(["import seaborn as sns, matplotlib.pyplot as plt", *code[2:5]]), names)
     plt.close("all")
-    [ax], points = names["plot"].axes.flat, results.accuracy.dropna(subset="accuracy")
+    ax, points = names["ax"], results.accuracy.dropna(subset="accuracy")
     drawn = [(line.get_color(), list(line.get_ydata())) for line in ax.lines if len(line.get_ydata())]
     wanted = [
         (results.looks[model].colour, pytest.approx(list(100 * curve.accuracy)))

@@ -39,7 +39,7 @@ def test_warnings_from_the_answers(tmp_path, right, expected):
     assert expected in warned(write_answers(tmp_path / "mine", answers(right)))
 
 
-def test_the_command_to_try_keeps_the_users_file_and_names_another_model(tmp_path):
+def test_the_command_to_try_keeps_the_study_and_names_another_model(tmp_path):
     case = {"name": "mine", "title": "mine", "data": {"file": "my questions.csv"}}
     folder = write_answers(tmp_path, answers(lambda r: False, models=["ollama:llama3.2:3b"]), case=case)
     assert "--again --model openai:" in warned(folder)

@@ -12,7 +12,7 @@ from helpers.judges.kqa.physician_labels import CLASSES, RATERS
 from helpers.judges.kqa.physicians import Measurement, agreement_table, physicians_kappa
 from helpers.judges.kqa.standing import RESEARCH_ONLY, describe_standing, hall_caveat
 from helpers.pages.confusion import confusion_figure
-from helpers.pages.page import percent, with_interval, write_page
+from helpers.pages.page import with_interval, write_page
 from helpers.pages.section import Plot, Section, Table
 from helpers.pages.style import shorten
 
@@ -40,7 +40,7 @@ class AgreementReport:
                 "against": row["against"],
                 "accuracy": with_interval(row["accuracy"], row["accuracy_low"], row["accuracy_high"]),
                 "κ": with_interval(row["kappa"], row["kappa_low"], row["kappa_high"], scale=1),
-                **{f"recall: {name}": percent(row[f"recall_{name.lower()}"]) for name in CLASSES},
+                **{f"recall: {name}": with_interval(row[f"recall_{name.lower()}"], unit="%") for name in CLASSES},
                 "false alarms": row["false_alarms"],
                 "unjudged": row["unjudged"],
             }

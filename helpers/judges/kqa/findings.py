@@ -10,14 +10,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from helpers.judges.kqa.scores import Scores, compare
-from helpers.judges.kqa.standing import (
-    FORMAT_VERSION,
-    RESEARCH_ONLY,
-    Standing,
-    comp_caveat,
-    describe_standing,
-    hall_caveat,
-)
+from helpers.judges.kqa.standing import FORMAT_VERSION, RESEARCH_ONLY, Standing, caveats, describe_standing
 from helpers.judges.kqa.verdicts import FALSE, TRUE, UNJUDGED
 from helpers.pages.page import render, with_interval, write_page
 from helpers.pages.section import Section, Table
@@ -57,8 +50,8 @@ class Findings:
         """The six figures, each with what must be said beside it."""
         scores, found = self.scores, self.scores.estimates()
         comp, hall = (
-            "; ".join(filter(None, [unjudged_note(scores.verdicts, test), caveat(self.standing)]))
-            for test, caveat in (("entailed", comp_caveat), ("contradicted", hall_caveat))
+            "; ".join(filter(None, [unjudged_note(scores.verdicts, test), caveats(self.standing)[name]]))
+            for test, name in (("entailed", "Comp"), ("contradicted", "Hall"))
         )
         rows = [
             (name, with_interval(each.value, each.low, each.high, scale=1), comp if "Comp" in name else hall)
@@ -71,15 +64,15 @@ class Findings:
     def comparison_lines(self) -> list[str]:
         if self.comparison is None or self.other is None:
             return []
-        caveats = {"Comp_norm": comp_caveat(self.standing), "Hall_norm": hall_caveat(self.standing)}
         lines = []
         for row in self.comparison.itertuples():
             difference = with_interval(row.difference, row.low, row.high, scale=1, signed=True)
+            caveat = caveats(self.standing)[row.figure.removesuffix("_norm")]
             p = "" if np.isnan(row.p) else ", p < 0.001" if row.p < 0.001 else f", p = {row.p:.3f}"
             lines.append(
                 f"{row.figure} on the {row.questions:,} questions judged in both: {self.scores.name} {row.first:.2f}, "
                 f"{self.other.scores.name} {row.second:.2f}, difference {difference}{p}"
-                + (f" ({caveats[row.figure]})." if caveats[row.figure] else ".")
+                + (f" ({caveat})." if caveat else ".")
                 if row.questions
                 else f"{row.figure} can't be compared: no question was judged in both files."
             )
@@ -140,7 +133,7 @@ class Findings:
             "sample": self.is_sample,
             "judge": self.judge,
             "judge_agreement": self.standing or "not measured",
-            "caveats": {"Comp": comp_caveat(self.standing), "Hall": hall_caveat(self.standing)},
+            "caveats": caveats(self.standing),
             "format_version": FORMAT_VERSION,
         }
 

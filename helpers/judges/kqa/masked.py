@@ -24,7 +24,7 @@ from helpers.judges.kqa.findings import (
 )
 from helpers.judges.kqa.gold import Question
 from helpers.judges.kqa.scores import answer_statistics, count_interval, difference, judge_answers
-from helpers.judges.kqa.standing import RESEARCH_ONLY, Standing, comp_caveat, describe_standing, hall_caveat
+from helpers.judges.kqa.standing import RESEARCH_ONLY, Standing, caveats, describe_standing
 from helpers.judges.kqa.verdicts import Judge
 from helpers.models import Model, Request
 from helpers.pages.page import with_interval, write_page
@@ -197,5 +197,4 @@ class MaskedFindings:
         return write_page(folder / "report.html", self.title, [scores, answers])[-1]
 
     def _caveats(self) -> list[str]:
-        caveats = {"Comp": comp_caveat(self.standing), "Hall": hall_caveat(self.standing)}
-        return [f"{name}: {caveat}." for name, caveat in caveats.items() if caveat]
+        return [f"{name}: {caveat}." for name, caveat in caveats(self.standing).items() if caveat]

@@ -64,6 +64,10 @@ def describe_standing(name: str, standing: Standing | None) -> str:
     )
 
 
+def caveats(standing: Standing | None) -> dict[str, str]:
+    return {"Comp": comp_caveat(standing), "Hall": hall_caveat(standing)}
+
+
 def comp_caveat(standing: Standing | None) -> str:
     if not standing:
         return "judge not measured"

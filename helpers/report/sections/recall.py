@@ -10,7 +10,7 @@ from helpers.core.advice import advice
 from helpers.pages.page import with_interval
 from helpers.pages.section import Section, Table
 from helpers.report.results import Results
-from helpers.report.tables import change_in_words, change_text, scores_text
+from helpers.report.tables import change_text, scores_text
 
 ORDER = 40
 FALL_ALONE = "A fall alone is no evidence of recall: masking removes information as well as familiar words."
@@ -66,7 +66,7 @@ def _closed_book_findings(results: Results, closed: pd.DataFrame) -> Iterator[st
             yield f"{opening}, which is not clearly above {rule.against_model.iloc[0]}: the options may give that away."
         else:
             changes = own[own.kind == "rate"].tail(1).itertuples()
-            change = "".join(f" By rate {test.rate:g} that changes by {change_in_words(test)}." for test in changes)
+            change = "".join(f" By rate {row.rate:g} that changes by {change_text(row, ' points')}." for row in changes)
             yield f"{opening}, above chance: it knew some answers already, or could read them from the options.{change}"
 
 

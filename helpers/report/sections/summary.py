@@ -9,7 +9,7 @@ from helpers.analysis.accuracy import CLOSED_BOOK
 from helpers.pages.page import with_interval
 from helpers.pages.section import Section, Table
 from helpers.report.results import Results
-from helpers.report.tables import change_in_words, half_rate_text, readable_summary, summary_cells
+from helpers.report.tables import change_text, half_rate_text, readable_summary, summary_cells
 
 ORDER = 20
 
@@ -38,7 +38,7 @@ def _main_curves(results: Results) -> Iterator[str]:
         finding += f" and {last.accuracy:.0%} at rate {last.rate:g}" * (len(points) > 1) + f" in {line.mode} mode"
         change = _of_curve(changes, line.model, line.mode)
         finding += "".join(
-            f", a change of {change_in_words(test)}" for test in change[change.rate == last.rate].itertuples()
+            f", a change of {change_text(test, ' points')}" for test in change[change.rate == last.rate].itertuples()
         )
         lead = "unmasked accuracy" if results.chance is None else "lead over chance"
         if pd.notna(line.kept):
