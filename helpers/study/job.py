@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from helpers.core.advice import say
-from helpers.core.errors import IncompleteError, Interrupted, UnmaskError, unknown
+from helpers.core.errors import IncompleteError, InputError, Interrupted, UnmaskError, unknown
 from helpers.core.record import RECORD_FILE
 from helpers.datasets.downloads import fetch
 from helpers.runs.execute import execute_notebook
@@ -155,4 +155,5 @@ def _check_modes(names: list[str]) -> None:
     code = "\n".join(notebook_code(STEPS[3].notebook))
     for name in names:
         if name not in MODES and f'"{name}"' not in code and f"'{name}'" not in code:
-            raise unknown("mode", name, MODES)
+            own = f"A mode of your own must be in {STEPS[3].notebook}.ipynb as it is saved."
+            raise InputError(f"{unknown('mode', name, MODES)} {own}")

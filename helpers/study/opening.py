@@ -38,7 +38,7 @@ class NotebookStudy(Study):
                 f"The meanings are not written yet, and their definer {definer.spec} may cost money. "
                 "Run 02_define_words.ipynb first: its `max_cost` caps that."
             )
-        print(f"{self.path(name).name} does not exist yet, so the steps that lead to it run first.")
+        print(f"{self.path(name).name} does not exist yet, so the notebooks that lead to it run first, as saved.")
         StudyJob(earlier).run_steps(only_missing=True)
         self.case, self.settings = earlier.case, earlier.settings
 
