@@ -19,8 +19,3 @@ def test_before_step_5_it_shows_what_a_model_is_then_sent(study, server, capsys)
     capsys.readouterr()
     assert main(["prompt", "mine", "007"]) == 0
     assert tuple(capsys.readouterr()) == (named.out, "")
-
-
-def test_without_masks_it_names_the_step_to_run(capsys):
-    assert main(["prompt", "demo", "q1"]) == 2
-    assert "04_mask.ipynb" in capsys.readouterr().err

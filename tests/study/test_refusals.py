@@ -46,7 +46,7 @@ def refusal(capsys, tmp_path):
         ("run aqua-case3-sample --modes closed-book", "have none"),
         ("run mine --data absent.csv", "absent.csv"),
         ("report demo", "step5_answers.csv"),
-        ("prompt demo q1", "No model has been asked"),
+        ("prompt demo q1", "Run 04_mask.ipynb first"),
         ("rnu demo", "choose from"),
     ],
 )
