@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
+from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from helpers.judges.kqa.physician_labels import CLASSES, RATERS
@@ -74,5 +75,6 @@ class AgreementReport:
             plots=[Plot("confusion", self.figure(), "Each judge's labels against the physicians'", ("png",))],
             tables=[Table(_CAPTION, self.table())],
             files={"agreement.csv": self.scores, "labels.csv": labels},
+            html=Markup("<style>td { white-space: nowrap; }</style>"),
         )
         return write_page(folder / "report.html", _TITLE, [section])[-1]
