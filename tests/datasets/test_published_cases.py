@@ -1,6 +1,7 @@
 import pandas as pd
 import pytest
 
+from helpers.core.errors import InputError
 from helpers.datasets.cases import load_case
 from helpers.datasets.questions import load_questions, read_questions
 
@@ -56,6 +57,11 @@ def test_realtimeqa_weeks_work_as_they_are(mirror):
     weeks = list((mirror / "realtimeqa").rglob("*_qa.jsonl"))
     assert weeks
     for path in weeks:
-        table, raw = read_questions(path), pd.read_json(path, lines=True)
+        raw = pd.read_json(path, lines=True, dtype=False)
+        if raw.question_id.duplicated().any():  # One week was published with repeated ids.
+            with pytest.raises(InputError, match="duplicate id"):
+                read_questions(path)
+            continue
+        table = read_questions(path)
         assert list(table.gold) == [int(answer[0]) + 1 for answer in raw.answer]
         assert not table.context.str.contains("<a |</").any()
