@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Collection
-from dataclasses import fields
+from dataclasses import asdict, fields
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -41,3 +41,16 @@ def add_outputs_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--outputs", default="outputs", metavar="DIR", help="results and reply store (default: outputs)"
     )
+
+
+def add_request_flags(parser: argparse.ArgumentParser) -> None:
+    """For a command of your own that asks models."""
+    from helpers.runs.settings import RequestSettings
+
+    add_flags(parser, RequestSettings)
+
+
+def request_parameters(args: argparse.Namespace) -> dict[str, Any]:
+    from helpers.runs.settings import RequestSettings
+
+    return asdict(RequestSettings(**given(args, RequestSettings)))

@@ -24,7 +24,7 @@ from helpers.core.errors import InputError, unknown
 class Checked:
     """The base of a frozen `pydantic.dataclasses.dataclass`. None stands for a field's default."""
 
-    __pydantic_config__ = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
+    __pydantic_config__ = ConfigDict(coerce_numbers_to_str=True)
     field_kind = "setting"  # what a message calls one of its fields
 
     @model_validator(mode="wrap")
@@ -108,3 +108,6 @@ Pairs = Annotated[
     BeforeValidator(_as_pairs),
     expecting('a mapping such as {"key": "value"}, or KEY=VALUE in a flag', may_be_secret=True),
 ]
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False), Number]
+Dollars = Annotated[Amount | None, expecting("an amount of US dollars")]
+Concurrency = Annotated[Annotated[int, Field(ge=1, le=1000), Number] | None, expecting("a whole number from 1 to 1000")]

@@ -1,17 +1,17 @@
 """The engine's public face."""
 
-import math
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import closing
-from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, TypeVar
 
 import pandas as pd
+from pydantic.dataclasses import dataclass
 
-from helpers.core.errors import IncompleteError, InputError
+from helpers.core.errors import IncompleteError
 from helpers.core.progress import progress
+from helpers.core.validation import Checked, Concurrency, Dollars, Switch
 from helpers.engine.blocking import run_blocking
 from helpers.engine.call import INTERRUPTED, Call
 from helpers.engine.estimate import estimate
@@ -24,6 +24,13 @@ from helpers.models import Model, Reply, Request
 
 T = TypeVar("T")
 NOT_SENT = "not sent: the service refused it"
+
+
+@dataclass(frozen=True)
+class _Terms(Checked):
+    concurrency: Concurrency = None
+    max_cost: Dollars = None
+    batch: Switch = False
 
 
 class Engine:
@@ -41,7 +48,8 @@ class Engine:
         batch: bool = False,
         scheduler: str | None = None,
     ) -> None:
-        _check_settings(concurrency, max_cost, batch)
+        terms = _Terms(concurrency, max_cost, batch)
+        concurrency, max_cost, batch = terms.concurrency, terms.max_cost, terms.batch
         self._path = Path(store)
         self._ledger = Ledger(max_cost)
         self._routes = Routes(is_capped=max_cost is not None, batch=batch)
@@ -152,15 +160,3 @@ class Engine:
                 return await action(executor)
 
         return run_blocking(act())
-
-
-def _check_settings(concurrency: Any, max_cost: Any, batch: object) -> None:
-    def is_number(value: Any, kind: Any, low: float, high: float) -> bool:
-        return value is None or (isinstance(value, kind) and not isinstance(value, bool) and low <= value < high)
-
-    if not is_number(concurrency, Integral, 1, 1001):
-        raise InputError(f"concurrency must be a whole number from 1 to 1000, not {concurrency!r}.")
-    if not is_number(max_cost, Real, 0, math.inf):
-        raise InputError(f"max_cost must be a number of US dollars, 0 or more, not {max_cost!r}.")
-    if not isinstance(batch, bool):
-        raise InputError(f"batch must be True or False, not {batch!r}.")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import AfterValidator, Field
 from pydantic.dataclasses import dataclass
 
-from helpers.core.validation import Checked, Count, Number, Pairs, Switch, Text, expecting
+from helpers.core.validation import Amount, Checked, Concurrency, Dollars, Number, Pairs, Switch, Text, expecting
 from helpers.core.workbench import user_path
 from helpers.models.options import checked_options
 
@@ -20,7 +20,6 @@ Options = Annotated[Pairs, AfterValidator(lambda given: checked_options({_spelt(
 HowMany = Annotated[
     Annotated[int, Field(ge=1), Number] | Literal["all"], expecting("a whole number from 1 up, or 'all'")
 ]
-_Amount = Annotated[float, Field(ge=0, allow_inf_nan=False), Number]
 
 
 def setting(default: Any, help: str, metavar: str | None = None, *flags: str, **details: Any) -> Any:
@@ -47,14 +46,12 @@ class RequestSettings(Checked):
     model_options: Options = _request(
         {}, "max_tokens, top_p, num_ctx, think and the like", "KEY=VALUE", "--model-option", repeat=True
     )
-    temperature: Annotated[_Amount | Literal["default"] | None, expecting("0 or more, or 'default'")] = _request(
+    temperature: Annotated[Amount | Literal["default"] | None, expecting("0 or more, or 'default'")] = _request(
         None, "a number, or 'default' for the service's (default: 0)", "T"
     )
-    concurrency: Count | None = _request(None, "the most requests in flight for one model", "N")
+    concurrency: Concurrency = _request(None, "the most requests in flight for one model", "N")
     dry_run: Switch = _request(False, "print requests, tokens and dollars, and ask no model")
-    max_cost: Annotated[_Amount | None, expecting("an amount of US dollars")] = _request(
-        None, "stop before the whole command costs more", "USD"
-    )
+    max_cost: Dollars = _request(None, "stop before the whole command costs more", "USD")
     batch: Switch = _request(False, "use OpenAI's or Anthropic's batch API, at half price")
     scheduler: Text | None = _request(None, "send the work to this Dask scheduler", "ADDRESS")
 

@@ -34,7 +34,7 @@ def workbook_rows(path: Path, expected: set[str]) -> Iterator[Row]:
             archive = files.enter_context(zipfile.ZipFile(path))
             _measure(path, archive)
             sheet, header_at = _find_sheet(path, _open(path, files, data_only=True), expected)
-            xml = archive.read(sheet._worksheet_path)
+            xml = archive.read(_sheet_files(archive)[sheet.title])
             formulas = _open(path, files, data_only=False)[sheet.title] if _FORMULA.search(xml) else None
             yield from under_header(path, _fill_merged(_grid(path, sheet, formulas), xml), header_at)
     except _DAMAGE as error:
@@ -60,6 +60,14 @@ def _open(path: Path, files: ExitStack, *, data_only: bool) -> Any:
     for sheet in workbook.worksheets:
         sheet.reset_dimensions()  # Some writers declare too few rows.
     return files.enter_context(closing(workbook))
+
+
+def _sheet_files(archive: zipfile.ZipFile) -> dict[str, str]:
+    from openpyxl.reader.workbook import WorkbookParser
+
+    parser = WorkbookParser(archive, next(name for name in archive.namelist() if name.endswith("workbook.xml")))
+    parser.parse()
+    return {sheet.name: relation.target for sheet, relation in parser.find_sheets()}
 
 
 def _find_sheet(path: Path, workbook: Any, expected: set[str]) -> tuple[Any, int]:

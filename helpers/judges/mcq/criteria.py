@@ -5,9 +5,13 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+import pydantic
+from pydantic import Field, StrictInt, StrictStr
 
 from helpers.core.errors import InputError, unknown
+from helpers.core.validation import Checked, expecting
 from helpers.core.workbench import BUNDLED, resources
 from helpers.datasets.records import read_text
 
@@ -28,6 +32,14 @@ class Criterion:
     scale: Mapping[int, str]  # what each rating means
     severity: Mapping[int, int]  # the ratings that flag a question, and how badly
     is_published: bool  # whether it is one of the published five, in whatever words
+
+
+@pydantic.dataclasses.dataclass(frozen=True)
+class _About(Checked):
+    title: StrictStr = ""
+    severity: Annotated[
+        dict[str, Annotated[StrictInt, Field(ge=0)]] | None, expecting("whole weights, as in 2 = 3")
+    ] = None
 
 
 def load_criteria(prompts: Path | None = None) -> dict[int, Criterion]:
@@ -103,13 +115,7 @@ def _about(number: int, folder: Path) -> dict[str, Any]:
         return {}
     try:
         about = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
-    if strange := sorted(about.keys() - {"title", "severity"}):
-        raise InputError(f"{path}: {unknown('setting', strange[0], ('title', 'severity'))}")
-    weights = about.get("severity", {})
-    if not isinstance(about.get("title", ""), str):
-        raise InputError(f"{path}: title should be a text in quotes.")
-    if not (isinstance(weights, dict) and all(type(weight) is int and weight >= 0 for weight in weights.values())):
-        raise InputError(f"{path}: [severity] should give ratings whole weights, as in 2 = 3.")
+        _About(**about)
+    except (tomllib.TOMLDecodeError, InputError) as error:
+        raise InputError(f"{path}: {error}") from None
     return about

@@ -1,5 +1,7 @@
 """`--vet SPEC`: the MCQ judge rates a study's questions, so that the report can leave the flagged ones out."""
 
+import pandas as pd
+
 from helpers.core.errors import InputError
 from helpers.core.tables import write_table
 from helpers.core.workbench import shown_path
@@ -15,31 +17,44 @@ from helpers.study.study import VETTING_FILE, Study
 
 
 class VettedStudy(StudyJob):
-    def __init__(self, study: Study) -> None:
-        if study.case.task != "choice":
-            raise InputError(f"--vet rates multiple-choice questions, and those of {study.case.name} have no options.")
-        super().__init__(study)
-        # Like the definer, the judge takes its settings from models.toml, not from the decoders' flags.
-        self._settings = McqSettings(
-            model=str(study.settings.vet),
-            # Outside the case's folder, whose files move to previous/ whenever the masks change.
-            output=str(study.outputs / "mcq-vetting" / study.case.name),
-            **{name: getattr(study.settings, name) for name in ("outputs", "dry_run", *SENDING)},
-        )
-        self._planned = McqRun(self._settings, Material(from_table(self.questions), {}, study.case.name))
-        self._planned.check()
-        self.run.missing_keys |= self._planned.run.missing_keys
+    def check(self) -> None:
+        check_vetting(self.study, str(self.study.settings.vet), self.questions)
+        super().check()
 
     def price(self) -> str:
-        return f"Vetting:\n{self._planned.price()}\n\n{super().price()}".strip()
+        return f"{price_vetting(self.study, str(self.study.settings.vet), self.questions)}\n\n{super().price()}".strip()
 
     def after(self, step: Step) -> None:
-        """An incomplete vetting raises, and leaves vetting.csv as it was."""
-        if step.number != 1:
-            return
-        vetting = McqRun(self._settings, Material(from_table(self.study.read("questions")), {}, self.study.case.name))
-        ratings, judge = vetting.rate(), vetting.judge.name
-        vetting.save(ratings)
-        with replacing(self.study.folder, [VETTING_FILE]) as drafts:
-            write_table(flag_table(ratings).assign(judge=judge), drafts / VETTING_FILE)
-        print(f"Vetted by {judge}: {describe_flags(ratings)} See {shown_path(vetting.folder / FLAGGED_PAGE)}")
+        if step.number == 1:
+            vet(self.study, str(self.study.settings.vet), self.study.settings.max_cost)
+
+
+def check_vetting(study: Study, spec: str, questions: pd.DataFrame) -> None:
+    vetting = _vetting(study, spec, questions)
+    vetting.check()
+    study.run.missing_keys |= vetting.run.missing_keys
+
+
+def price_vetting(study: Study, spec: str, questions: pd.DataFrame) -> str:
+    return f"Vetting:\n{_vetting(study, spec, questions).price()}"
+
+
+def vet(study: Study, spec: str, max_cost: float | None) -> float:
+    """Write vetting.csv, and return the dollars spent. An incomplete vetting raises, and leaves that file as it was."""
+    vetting = _vetting(study, spec, study.read("questions"), max_cost=max_cost)
+    ratings, judge = vetting.rate(), vetting.judge.name
+    vetting.save(ratings)
+    with replacing(study.folder, [VETTING_FILE]) as drafts:
+        write_table(flag_table(ratings).assign(judge=judge), drafts / VETTING_FILE)
+    print(f"Vetted by {judge}: {describe_flags(ratings)} See {shown_path(vetting.folder / FLAGGED_PAGE)}")
+    return float(sum(account["cost"] or 0 for account in vetting.engine.usage().values()))
+
+
+def _vetting(study: Study, spec: str, questions: pd.DataFrame, **changes: float | None) -> McqRun:
+    """Like the definer, the judge takes its settings from models.toml, not from the decoders' flags."""
+    if study.case.task != "choice":
+        raise InputError(f"--vet rates multiple-choice questions, and those of {study.case.name} have no options.")
+    shared = {name: getattr(study.settings, name) for name in ("outputs", "dry_run", *SENDING)}
+    # Outside the case's folder, whose files move to previous/ whenever the masks change.
+    settings = McqSettings(model=spec, output=str(study.outputs / "mcq-vetting" / study.case.name), **shared | changes)
+    return McqRun(settings, Material(from_table(questions), {}, study.case.name))

@@ -151,7 +151,7 @@ def test_a_dry_run_counts_all_of_kqa_and_asks_nothing(server, mirror):
         ({"version": "../v"}, "can't name a version"),
         ({"questions": 0}, "whole number"),
         ({"on_openai": True}, "each name a judge"),
-        ({"on_openai": "false"}, "True or False"),
+        ({"on_openai": "perhaps"}, "True or False"),
         ({"judge": "gpt-4"}, "is no judge"),
         ({"judge": "baseline:overlap"}, "can't judge"),
         ({"model": "baseline:overlap"}, "writes no text"),

@@ -1,0 +1,130 @@
+"""A researcher's changes to the method, and what a stored study keeps."""
+
+import json
+import os
+from dataclasses import replace
+
+import pytest
+
+import helpers
+import unmask
+from helpers.cli.main import main
+from helpers.core.errors import InputError
+from helpers.core.formats import TABLES
+from helpers.core.record import read_record, update_record
+from helpers.core.workbench import BUNDLED
+from helpers.datasets.cases import Case, MaskRule
+from helpers.steps.grid import Grid
+from helpers.steps.modes import MODES, Mode
+from helpers.steps.pipeline import STEPS
+from helpers.study import job, reuse
+from tests.support.scripted_server import server  # noqa: F401
+from tests.support.studies import first_four_steps, question_table
+
+BELL = question_table(("Mara rings a copper bell at dawn.", "What does Mara ring?", ["a bell", "a gong"]))
+
+
+@pytest.fixture(scope="module")
+def tables():
+    return first_four_steps(BELL, Case("bell"), Grid((100,), tuple(MODES)))
+
+
+def masked_by(tables, modes):
+    return helpers.mask(tables.numbers, tables.tokens, tables.meanings, BELL, Grid((100,), tuple(modes)), modes)
+
+
+def decoding_of(tables, masked):
+    return helpers.Decoding(masked, tables.meanings, BELL, [helpers.load_model("baseline:first")], "choice")
+
+
+def test_notebook_04_defines_the_modes_that_the_package_knows(tables):
+    cells = json.loads((BUNDLED / "notebooks" / "04_mask.ipynb").read_text())["cells"]
+    source = next(text for cell in cells if "known_modes = {" in (text := "".join(cell["source"])))
+    names = {"Mode": Mode}
+    exec(source.rpartition("masked = ")[0], names)
+    assert masked_by(tables, {name: names["known_modes"][name] for name in MODES}).equals(tables.masked)
+    typos = masked_by(tables, {"typos": names["known_modes"]["typos"]})
+    assert typos.context[0] == "Mraa rnigs a cpoper blel at dwan."
+
+
+def test_a_mode_of_ones_own_reaches_the_prompt(tables, tmp_path):
+    modes = {
+        "shout": Mode(rewrite=str.upper, meanings=False),
+        "bare-names": Mode(spares=lambda word: word.pos != "PROPN", meanings=False),
+        "strict": Mode(),
+    }
+    TABLES["masked"].write(masked_by(tables, modes), tmp_path)
+    prompts = {mode: decoding_of(tables, TABLES["masked"].read(tmp_path)).example(mode=mode) for mode in modes}
+    assert "MARA RINGS a COPPER BELL" in prompts["shout"]
+    assert "<r0" not in prompts["shout"]
+    assert "> rings a copper bell" in prompts["bare-names"]
+    assert "qqq" in prompts["strict"]
+    assert prompts["strict"].startswith("Question q1, strict mode, rate 100, as baseline:first gets it")
+
+
+def test_a_faulty_mode_is_named(tables):
+    with pytest.raises(InputError, match="Unknown mode 'strikt'"):
+        helpers.mask(tables.numbers, tables.tokens, tables.meanings, BELL, Grid((100,), ("strikt",)))
+    with pytest.raises(InputError, match="gave None"):
+        masked_by(tables, {"mine": Mode(rewrite=lambda word: None, meanings=False)})
+
+
+def test_the_rule_for_what_is_maskable_is_a_value():
+    tokens = helpers.tokenize(BELL, Case("bell", mask=MaskRule(parts_of_speech=["VERB"], entities=False)))
+    assert set(tokens.lemma[tokens.maskable]) == {"ring"}
+
+
+def test_added_columns_survive_with_their_kinds(study):
+    opened = helpers.open_study(models="baseline:first")
+    assert opened.folder == study  # the one worked on last
+    masked = opened.read("masked")
+    opened.write("masked", masked.assign(length=masked.question.str.len(), note="007"))
+    decoding = helpers.Decoding(*map(opened.read, ["masked", "meanings", "questions"]), opened.decoders(), "choice")
+    for added in ({"is_odd": True}, {}):
+        with opened.asking() as engine:
+            helpers.save_answers(opened, decoding.run(engine).assign(**added), decoding, engine)
+    answers = opened.read("answers")
+    assert answers.length.tolist() == masked.question.str.len().tolist()
+    assert (set(answers.note), answers.is_odd.tolist()) == ({"007"}, [True] * 6)
+
+
+def test_a_script_adds_a_model_to_a_study_as_it_was_recorded(study):
+    result = unmask.run("mine", again=True, models=["baseline:first"], until=5)
+    assert result.folder == study
+    assert result.accuracy.groupby("model").rate.agg(list).tolist() == [[0, 100], [0, 100]]
+    assert not (study / "previous").exists()
+    with pytest.raises(InputError, match="has none"):
+        unmask.run("demo", again=True)
+
+
+def test_a_step_that_starts_unasked_never_calls_a_paid_model(study, server):  # noqa: F811
+    update_record(study, settings=read_record(study)["settings"] | {"definer": "openai:gpt-4o-2024-08-06"})
+    (study / "step2_meanings.csv").unlink()
+    with pytest.raises(InputError, match=r"Run 02_define_words\.ipynb first"):
+        helpers.open_study("mine").read("meanings")
+    assert not server.requests
+
+
+def test_a_stored_study_keeps_its_masks_until_it_is_told_to_take_newer_rules(study, monkeypatch, capsys):
+    newer = (replace(STEPS[0], rules=STEPS[0].rules + 1), *STEPS[1:])
+    monkeypatch.setattr(job, "STEPS", newer)
+    monkeypatch.setattr(reuse, "_MASKING", newer[:4])
+    printed = []
+    for flags in ([], [], ["--remask"]):
+        assert main(["run", "mine", "--again", "--until", "1", *flags]) == 0
+        out = capsys.readouterr().out
+        printed.append(("unchanged" in out, "--remask" in out))
+    assert printed == [(True, True), (True, False), (False, False)]
+
+
+def test_an_edit_made_before_the_upgrade_still_counts(study, capsys):
+    record = read_record(study)
+    del record["rules"]
+    (study / "run.json").write_text(json.dumps(record))
+    later = (study / "step4_masked.csv").stat().st_mtime + 60
+    os.utime(study / "step2_meanings.csv", (later, later))
+    assert main(["run", "mine", "--again", "--until", "4"]) == 0
+    assert [line.endswith("unchanged") for line in capsys.readouterr().out.splitlines() if "Step" in line] == [
+        *[True] * 3,
+        False,
+    ]
