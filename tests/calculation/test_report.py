@@ -56,7 +56,7 @@ def test_the_report_says_when_the_embedded_model_scores_near_nothing(tmp_path, r
 
 def test_a_rule_cannot_work_a_calculation(capfd):
     assert main(["run", "mskcal-generated", "--model", "baseline:overlap"]) == 2
-    assert "a calculation has none" in capfd.readouterr().err
+    assert "work a calculation" in capfd.readouterr().err
 
 
 def test_a_users_problem_goes_through_the_six_notebooks(tmp_path, server):  # noqa: F811

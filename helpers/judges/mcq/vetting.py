@@ -1,5 +1,7 @@
 """`--vet SPEC`: the MCQ judge rates a study's questions, so that the report can leave the flagged ones out."""
 
+from typing import Any
+
 import pandas as pd
 
 from helpers.core.errors import InputError
@@ -50,7 +52,7 @@ def vet(study: Study, spec: str, max_cost: float | None) -> float:
     return float(sum(account["cost"] or 0 for account in vetting.engine.usage().values()))
 
 
-def _vetting(study: Study, spec: str, questions: pd.DataFrame, **changes: float | None) -> McqRun:
+def _vetting(study: Study, spec: str, questions: pd.DataFrame, **changes: Any) -> McqRun:
     """Like the definer, the judge takes its settings from models.toml, not from the decoders' flags."""
     if study.case.task != "choice":
         raise InputError(f"--vet rates multiple-choice questions, and those of {study.case.name} have no options.")
