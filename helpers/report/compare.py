@@ -21,8 +21,8 @@ from helpers.report.tables import readable_summary, summary_cells, terminal_text
 
 _CONTRAST = ["case", "against_case", *CURVE, "rate", "change", "against_change", "difference", "se", "low", "high"]
 _HOW_TO_READ = (
-    f"{FALL_ALONE} A steeper fall on questions that a model may know than on fresh ones points to recall, "
-    "if the two sets are otherwise alike and start from a similar accuracy."
+    f"{FALL_ALONE} Nor is a difference between two falls: memory survives masking, and sets differ. "
+    "To test for memorisation, use `unmask audit`."
 )
 
 

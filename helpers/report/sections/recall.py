@@ -20,10 +20,8 @@ def build(results: Results) -> Section:
     name = results.case.name
     closed = results.points(CLOSED_BOOK).loc[lambda points: ~points.model.str.startswith(PREFIX)]
     text = [
-        f"{FALL_ALONE} It takes a contrast in which only what the model could have known differs.",
-        "Known against fresh questions: run the same model on questions that it can't have seen, such as invented "
-        f"ones or news from after its training, then `unmask compare {name} OTHER` in a terminal. A steeper fall "
-        "on the known questions points to recall, if the two sets are otherwise alike.",
+        f"{FALL_ALONE} Nor is a steeper fall than on other questions: memory survives masking, and sets differ.",
+        f"To test for memorisation, run `unmask audit {name}` in a terminal. It gives a verdict for each model.",
     ]
     if len(closed):
         text.append(
