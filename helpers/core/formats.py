@@ -61,7 +61,7 @@ TABLES = {
     "questions": TableFormat(
         "questions.csv",
         {"question_id": "text", "cluster": "text", **_TEXTS, "gold": "integer"},
-        {"quantities": "json"},
+        {"quantities": "json", "number": "text", "solution": "text", "group": "text", "fault": "text"},
     ),
     "tokens": TableFormat(
         "step1_tokens.csv",

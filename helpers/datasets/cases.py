@@ -80,7 +80,7 @@ class Case(Checked):
     field_kind = "key"
     name: str
     title: str = ""
-    task: Literal["choice", "calculation", "free-text"] = "choice"
+    task: Literal["choice", "number", "calculation", "free-text"] = "choice"
     published: str = ""  # its name among the published figures
     is_sample: bool = False  # bundled and model-written, and marked so in every result
     notes: tuple[str, ...] = ()  # caveats that every report repeats

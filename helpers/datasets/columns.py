@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from string import ascii_lowercase
 from typing import Literal
 
@@ -17,6 +17,7 @@ _NAMES = {
     "question": (("question", "question_sentence"), ("question_text",)),
     "options": (("options", "choices"), ()),
     "answer": (("answer", "gold", "correct"), ("correct_answer", "correct_option", "answer_key")),
+    "solution": ((), ("solution",)),
 }
 _OUR_COLUMNS = {"questionid", "cluster", "context", "question", "options", "gold"}
 _OPTION_COLUMN = re.compile(r"(option|choice|answer|opt|)([a-z]|\d{1,3})")
@@ -30,13 +31,14 @@ class Layout:
     cluster: str
     context: str
     question: str
-    options: tuple[str, ...]  # one column that holds a list, or one column an option
+    options: tuple[str, ...]  # one column that holds a list, or one column an option; none for a number
     answer: str
     known_format: Literal["unmask", "realtimeqa", ""]
     drops_last_line: bool
+    solution: str = ""
 
     def unused(self, records: Records) -> list[str]:
-        used = {self.id, self.cluster, self.context, self.question, self.answer, *self.options}
+        used = {self.id, self.cluster, self.context, self.question, self.answer, self.solution, *self.options}
         return [name for name in records.columns.values() if name not in used]
 
 
@@ -71,12 +73,20 @@ def find_layout(records: Records, chosen: Mapping[str, str], context: str) -> La
         known_format=_known_format(records),
         # A column that is already called context, as in our own questions.csv, is shown as it is.
         drops_last_line=context == "rationale-less-last-line" and "context" in named,
+        solution=column("solution"),
     )
-    for ours in ("question", "options", "answer"):
-        if not getattr(layout, ours):
-            raise _missing(records, ours, [*_NAMES[ours][0], *["A, B, ..."] * (ours == "options")])
+    if layout.known_format == "unmask" and "number" in free:
+        layout = replace(layout, options=(), answer=free["number"])
+    elif layout.options:
+        layout = replace(layout, solution="")
+    elif not layout.answer:
+        layout = replace(layout, answer=layout.solution)
+    if not layout.question:
+        raise _missing(records, "question")
+    if not layout.answer:
+        raise _missing(records, "answer")
     if context.startswith("rationale") and not shown:
-        raise _missing(records, "context", ["rationale, which this case shows"])
+        raise _missing(records, "context", "rationale, which this case shows")
     return layout
 
 
@@ -130,8 +140,12 @@ def _known_format(records: Records) -> Literal["unmask", "realtimeqa", ""]:
     return ""
 
 
-def _missing(records: Records, ours: str, names: list[str]) -> InputError:
+def no_options(records: Records) -> InputError:
+    return _missing(records, "options", "options or choices or A, B, ...")
+
+
+def _missing(records: Records, ours: str, names: str = "") -> InputError:
     return InputError(
-        f"{records.path} has no {ours} column ({' or '.join(names)}). Its columns are: "
+        f"{records.path} has no {ours} column ({names or ' or '.join(_NAMES[ours][0])}). Its columns are: "
         f"{', '.join(records.columns.values())[:500]}. Name the right one with --column {ours}=NAME."
     )

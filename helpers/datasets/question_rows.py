@@ -7,10 +7,12 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
+from helpers.core.errors import InputError
 from helpers.core.files import fingerprint
 from helpers.datasets.answer_keys import Key, gold_numbers
 from helpers.datasets.cells import as_list, as_text, unguarded, without_html, without_labels
-from helpers.datasets.columns import Layout
+from helpers.datasets.columns import Layout, no_options
+from helpers.datasets.number_keys import exact_number, split_solution, written
 from helpers.datasets.records import Record, Records, column_key
 
 MAX_CHARACTERS = 100_000
@@ -36,9 +38,13 @@ def question_table(records: Records, layout: Layout, *, answer_format: str) -> p
             record, [record.get(layout.question), "" if layout.drops_last_line else record.get(layout.context)]
         )
     questions = [_question(record, layout) for record in records.rows]
-    golds = gold_numbers(
-        [question.key for question in questions], answer_format, counting=_COUNTING[layout.known_format]
-    )
+    keys = [question.key for question in questions]
+    if layout.options:
+        golds = gold_numbers(keys, answer_format, counting=_COUNTING[layout.known_format])
+        answers: dict[str, Any] = {"gold": golds}
+    else:
+        golds = [0] * len(keys)
+        answers = {"gold": pd.array([None] * len(keys), "Int64"), **_numbers(records, layout, keys, answer_format)}
     if any(question.id for question in questions):
         _check_ids(questions)
     else:
@@ -50,9 +56,30 @@ def question_table(records: Records, layout: Layout, *, answer_format: str) -> p
             "context": [question.context for question in questions],
             "question": [question.question for question in questions],
             "options": [question.key.options for question in questions],
-            "gold": golds,
+            **answers,
         }
     )
+
+
+def _numbers(records: Records, layout: Layout, keys: list[Key], answer_format: str) -> dict[str, list[str]]:
+    """Keys and solutions, unless this looks like multiple choice whose options we failed to find."""
+    solutions, texts = zip(*(split_solution(key.answer) for key in keys), strict=True)
+    numbers = [exact_number(text) for text in texts]
+    if answer_format != "number" and not any(solutions) and layout.known_format != "unmask":
+        if answer_format or numbers.count(None) > len(numbers) / 2:
+            raise no_options(records)
+        others = [records.rows[0].get(column) for column in layout.unused(records)]
+        most = MAX_OPTIONS if any(str(cell).startswith(("[", "{")) for cell in others) else len(others)
+        if most > 1 and all(text.isdecimal() and int(text) <= most for text in texts):
+            raise InputError(f"{no_options(records)} If the answers are results, add --answer-format number.")
+    for key, text, number in zip(keys, texts, numbers, strict=True):
+        if number is None:
+            raise key.record.error(f"the answer {text[-60:]!r} is not one number, such as 1250, 0.75 or 3/4.")
+    if layout.solution not in ("", layout.answer):
+        solutions = tuple(
+            unguarded(_cell(key.record, layout.solution, as_text)).partition("####")[0].strip() for key in keys
+        )
+    return {"number": [written(number) for number in numbers if number is not None], "solution": list(solutions)}
 
 
 def _question(record: Record, layout: Layout) -> _Question:
@@ -66,7 +93,7 @@ def _question(record: Record, layout: Layout) -> _Question:
         raise record.error(f"the question (column {layout.question!r}) is empty. Fill it in, or delete the row.")
     if layout.drops_last_line:
         context = context.rpartition("\n")[0].strip()
-    options = _options(record, layout)
+    options = _options(record, layout) if layout.options else []
     _check_length(record, [context, question, *options])
     if layout.known_format == "realtimeqa" and column_key(layout.context) == "evidence":
         context = without_html(context)

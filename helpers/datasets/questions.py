@@ -12,8 +12,8 @@ from helpers.core.errors import InputError, unknown
 from helpers.core.files import file_sha256
 from helpers.core.workbench import resource, user_path
 from helpers.datasets.answer_keys import ANSWER_FORMATS
-from helpers.datasets.cases import Case, Source
-from helpers.datasets.columns import expected_names, find_layout
+from helpers.datasets.cases import Case, Source, number_factor
+from helpers.datasets.columns import expected_names, find_layout, no_options
 from helpers.datasets.downloads import fetch
 from helpers.datasets.question_rows import question_table
 from helpers.datasets.records import Record, column_key, read_records
@@ -21,6 +21,7 @@ from helpers.datasets.records import Record, column_key, read_records
 # Each task reads its own questions: from a case, its file and a least number, to a table and the files' hashes.
 _READERS = {
     "choice": "helpers.datasets.questions:load_choices",
+    "number": "helpers.datasets.questions:load_choices",
     "calculation": "helpers.datasets.calculations:load_problems",
     "free-text": "helpers.judges.kqa.gold:load_study",
 }
@@ -42,7 +43,19 @@ def read_questions(
     path: str | Path, *, columns: Mapping[str, str] | None = None, answer_format: str = "", context: str = "auto"
 ) -> pd.DataFrame:
     """The multiple-choice questions in a file. `columns` maps our names to the file's."""
-    return _read(user_path(path), dict(columns or {}), answer_format, context)
+    return _read(user_path(path), "choice", dict(columns or {}), answer_format, context)
+
+
+def with_task(case: Case) -> Case:
+    """On the user's data: a file with options is multiple choice, and one without has numbers for answers."""
+    if case.task not in ("choice", "number"):
+        return case
+    source = case.data
+    try:
+        records = read_records(source_file(source), expected_names(source.columns))
+        return replace(case, task="choice" if find_layout(records, source.columns, "auto").options else "number")
+    except InputError:  # Step 1 reports it. The later steps need no file.
+        return case
 
 
 def source_file(source: Source) -> Path:
@@ -57,17 +70,25 @@ def source_file(source: Source) -> Path:
 
 def load_choices(case: Case, path: Path, at_least: int) -> tuple[pd.DataFrame, dict[str, str]]:
     source = case.data
-    table = _read(path, source.columns, source.answer_format, source.context, source.keep_if)
+    if case.task == "number" and number_factor(case.numbers.factor):
+        raise InputError("Converting a problem's numbers would make its key wrong. Give --numbers off.")
+    table = _read(path, case.task, source.columns, source.answer_format, source.context, source.keep_if)
     if source.order_seed:
         table = table.sample(frac=1, random_state=source.order_seed, ignore_index=True)
     return table, {source.pinned or source.file: file_sha256(path)}
 
 
-def _read(path: Path, columns: dict[str, str], answer_format: str, context: str, keep_if: str = "") -> pd.DataFrame:
-    if answer_format and answer_format not in ANSWER_FORMATS:
+def _read(
+    path: Path, task: str, columns: dict[str, str], answer_format: str, context: str, keep_if: str = ""
+) -> pd.DataFrame:
+    if answer_format and answer_format not in (*ANSWER_FORMATS, "number"):
         raise unknown("answer format", answer_format, ANSWER_FORMATS)
     records = read_records(path, expected_names(columns))
     layout = find_layout(records, columns, context)
+    if task == "choice" and not layout.options:
+        raise no_options(records)
+    if task == "number":
+        layout = replace(layout, options=())
     if context == "auto" and not layout.context and (unused := layout.unused(records)):
         say(
             f"{path.name} has no context column, so its questions are asked without one. "

@@ -57,7 +57,7 @@ class Settings(RequestSettings):
 
     data: Text | None = _own(None, "CSV, TSV, JSON, JSON Lines, XLSX or Parquet", "FILE")
     columns: Pairs = _own({}, "name a column, as in context=article", "OURS=THEIRS", "--column", repeat=True)
-    answer_format: Text | None = _own(None, "letter, text, zero-based or one-based", "FORMAT")
+    answer_format: Text | None = _own(None, "letter, text, zero-based, one-based or number", "FORMAT")
     spacy_model: Text | None = _own(None, "another spaCy pipeline, such as de_core_news_sm", "NAME")
 
     @property
@@ -67,6 +67,8 @@ class Settings(RequestSettings):
 
 def resolve(name: str, given: Mapping[str, Any]) -> tuple[Case, Settings]:
     """The case and settings that `given` asks for. What is missing or None comes from the preset and the case."""
+    from helpers.datasets.questions import with_task  # It brings pandas, which --help can do without.
+
     checked = Settings(**given)
     case = load_case(name, checked.data)
     defaults = {**PRESETS[checked.preset], **getattr(case, checked.preset)}
@@ -79,4 +81,5 @@ def resolve(name: str, given: Mapping[str, Any]) -> tuple[Case, Settings]:
         answer_format=settings.answer_format or case.data.answer_format,
     )
     numbers = replace(case.numbers, factor=settings.numbers or case.numbers.factor)
-    return replace(case, data=source, numbers=numbers, language=settings.spacy_model or case.language), settings
+    case = replace(case, data=source, numbers=numbers, language=settings.spacy_model or case.language)
+    return with_task(case) if settings.data else case, settings

@@ -3,6 +3,7 @@
 from functools import cache
 from typing import Any
 
+from helpers.core.errors import InputError
 from helpers.core.workbench import prompt_text
 from helpers.models import Item, Model, Reply, Request
 from helpers.steps.chosen_option import read_choice
@@ -18,6 +19,8 @@ def wording(model: Model) -> Wording:
 
 
 def request(prompt: str, row: Any, model: Model, wording: Wording) -> Request:
+    if not row.options:
+        raise InputError(f"Question {row.question_id} has no options. If the study's data has moved, put it back.")
     if model.answers_by == "scoring":
         return Request.of(prompt, choices=wording.option_labels(len(row.options)), trial=row.trial)
     if model.answers_by == "rule":
