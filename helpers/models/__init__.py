@@ -15,6 +15,7 @@ from helpers.models.settings import saved_options
 
 __all__ = [
     "EMBEDDED_MODEL",
+    "EXAMPLE_MODEL",
     "Item",
     "Message",
     "Model",
@@ -30,6 +31,7 @@ __all__ = [
 ]
 
 EMBEDDED_MODEL = "local:google/flan-t5-base"
+EXAMPLE_MODEL = "openai:gpt-6-luna"  # the paid model that advice names: cheap, and with no announced shutdown
 
 
 def load_model(

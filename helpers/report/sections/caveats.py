@@ -5,13 +5,12 @@ from pathlib import Path
 
 from helpers.analysis import warnings
 from helpers.core.advice import advice
-from helpers.models import EMBEDDED_MODEL
+from helpers.models import EMBEDDED_MODEL, EXAMPLE_MODEL
 from helpers.pages.section import Section
 from helpers.report.results import Results
 
 ORDER = 0
-# The published decoders: both read well, and the second can do algebra.
-_READER, _RECKONER = "ollama:llama3.2:3b", "openai:gpt-4o-mini-2024-07-18"
+_STRONGER = ("ollama:llama3.2:3b", EXAMPLE_MODEL)
 
 
 def build(results: Results) -> Section:
@@ -57,7 +56,9 @@ def _too_few(results: Results) -> list[str]:
 
 
 def _advice(results: Results) -> str:
-    untried = [spec for spec in (_READER, _RECKONER) if spec not in results.models] or ["openai:gpt-4o-2024-08-06"]
+    untried = [spec for spec in _STRONGER if spec not in results.models]
+    if not untried:
+        return "Try a stronger model."
     ways = [
         advice(command=results.again(f"--model {spec}"), notebook=f'`models = ["{spec}"]` in 05_decode.ipynb')
         + " (paid)" * spec.startswith("openai:")
