@@ -17,6 +17,7 @@ dependencies:
   - pip:
       - anthropic>=2.25,<3
       - anyascii
+      - chardet>=7.7,<8
       - ctranslate2>=4.9,<5
       - genai-prices>=0.4
       - httpx2

@@ -11,6 +11,7 @@ from helpers.builders.realtime import find_weeks, weekly_candidates
 from helpers.builders.settings import BuildSettings
 from helpers.builders.writing import writing_requests, written_candidates
 from helpers.core.advice import say
+from helpers.core.text import encoded_as
 from helpers.models import EMBEDDED_MODEL, Model, Reply, Request
 from helpers.runs.launch import describe_price
 from helpers.runs.run import Run
@@ -30,7 +31,8 @@ class Build:
         settings = self.settings
         if settings.kind == "rqa":
             return find_weeks(settings.start, settings.end)
-        return read_passages(settings.documents, settings.passages)
+        with encoded_as(getattr(settings, "encoding", None)):
+            return read_passages(settings.documents, settings.passages)
 
     def draft(self, sources: pd.DataFrame) -> pd.DataFrame:
         self.run.check()  # The checker too, before the writer is paid.

@@ -10,7 +10,7 @@ from pydantic.dataclasses import dataclass
 from helpers.core.errors import InputError
 from helpers.core.validation import Count, Seed, Switch, Text
 from helpers.core.workbench import user_path
-from helpers.runs.settings import RequestSettings, setting
+from helpers.runs.settings import Encoding, RequestSettings, encoding_setting, setting
 
 # A document's name may hold a comma, so one text is one document.
 _Documents = Annotated[
@@ -44,3 +44,10 @@ class BuildSettings(RequestSettings):
     @property
     def folder(self) -> Path:
         return user_path(self.outputs) / "built" / (self.name or f"fresh-{self.kind}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class AllBuildSettings(BuildSettings):
+    """With the settings that a released notebook lacks."""
+
+    encoding: Encoding | None = encoding_setting()

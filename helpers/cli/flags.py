@@ -43,6 +43,10 @@ def add_outputs_flag(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_encoding_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--encoding", metavar="NAME", help="of your files that are not UTF-8 (default: detected)")
+
+
 def add_request_flags(parser: argparse.ArgumentParser) -> None:
     """For a command of your own that asks models."""
     from helpers.runs.settings import RequestSettings

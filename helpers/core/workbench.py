@@ -1,8 +1,11 @@
 """Where notebooks, cases, prompts, outputs and downloads are found."""
 
+import io
 import os
 import re
 from pathlib import Path
+
+from helpers.core.text import read_text
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries notebooks/, data/ and docs/ inside the package; a clone has them beside it.
@@ -38,7 +41,7 @@ def resources(folder: str, pattern: str) -> dict[str, Path]:
 
 def prompt_text(name: str) -> str:
     """The wording of `data/prompts/<name>.txt`."""
-    return resource(f"data/prompts/{name}.txt").read_text(encoding="utf-8-sig").strip()
+    return read_text(resource(f"data/prompts/{name}.txt"), is_data=False).strip()
 
 
 def fill_prompt(template: str, **values: str) -> str:
@@ -57,4 +60,5 @@ def load_dotenv() -> None:
     """Read keys and addresses from the workbench's `.env`. Variables that are already set win."""
     import dotenv
 
-    dotenv.load_dotenv(workbench_root() / ".env", encoding="utf-8-sig")
+    if (path := workbench_root() / ".env").is_file() or path.is_fifo():  # A password manager may serve it as a pipe.
+        dotenv.load_dotenv(stream=io.StringIO(read_text(path, is_data=False)))

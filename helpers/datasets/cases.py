@@ -1,7 +1,6 @@
 """A case is one TOML file: the dataset, the fields to mask, the protected tokens and the number rule."""
 
 import re
-import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, field, replace
 from decimal import Decimal, InvalidOperation
@@ -12,6 +11,7 @@ from pydantic import AfterValidator
 from pydantic.dataclasses import dataclass
 
 from helpers.core.errors import InputError, unknown
+from helpers.core.text import read_toml
 from helpers.core.validation import Checked
 from helpers.core.workbench import resources, user_path
 
@@ -47,6 +47,7 @@ class Source(Checked):
     context: Literal["auto", "none", "rationale", "rationale-less-last-line"] = "auto"
     columns: dict[str, str] = field(default_factory=dict)  # our name -> the file's
     answer_format: str = ""
+    encoding: str = ""  # of a file that is not UTF-8, where it is detected wrongly
     keep_if: str = ""  # a column that must be true
     order_seed: int = 0  # if not 0, rows come in the order of pandas' sample(random_state=order_seed)
     answers: str = ""  # a calculation's keys, where they are not in or beside its file
@@ -112,9 +113,10 @@ def case_file(name: str, data: str | None = None) -> Path:
 def load_case(name: str, data: str | None = None) -> Case:
     """The case called `name`, on the user's `data` if given; a new name then starts a study of their own."""
     path = case_file(name, data)
+    written = read_toml(path)
     try:
-        case = case_from_dict({**tomllib.loads(path.read_text(encoding="utf-8-sig")), "name": name})
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, InputError) as error:
+        case = case_from_dict({**written, "name": name})
+    except InputError as error:
         raise InputError(f"{path}: {error}") from None
     if data:
         source = Source(file=data, context=case.data.context)

@@ -12,6 +12,7 @@ import httpx2
 from helpers.core.errors import DownloadError, InputError
 from helpers.core.files import file_sha256, whole_file
 from helpers.core.progress import progress
+from helpers.core.text import read_text
 from helpers.core.workbench import cache_folder, load_dotenv, resource, user_path
 
 _GITHUB = "https://raw.githubusercontent.com"
@@ -33,7 +34,7 @@ def pins() -> dict[str, Pin]:
     """Every file of data/pinned.toml, by name."""
     path = resource("data/pinned.toml")
     try:
-        return _parse_pins(path.read_text(encoding="utf-8-sig"))
+        return _parse_pins(read_text(path, is_data=False))
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} should give each repository a commit and a table of files: {error}") from None
 

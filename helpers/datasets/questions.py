@@ -10,6 +10,7 @@ import pandas as pd
 from helpers.core.advice import say
 from helpers.core.errors import InputError, unknown
 from helpers.core.files import file_sha256
+from helpers.core.text import encoded_as
 from helpers.core.workbench import resource, user_path
 from helpers.datasets.answer_keys import ANSWER_FORMATS
 from helpers.datasets.cases import Case, Source, number_factor
@@ -36,7 +37,8 @@ class QuestionSet:
 
 def load_questions(case: Case, at_least: int = 0) -> QuestionSet:
     """All the case's questions. A run on N questions takes the first N; a generator makes `at_least` so many."""
-    return QuestionSet(*pkgutil.resolve_name(_READERS[case.task])(case, source_file(case.data), at_least))
+    with encoded_as(case.data.encoding):
+        return QuestionSet(*pkgutil.resolve_name(_READERS[case.task])(case, source_file(case.data), at_least))
 
 
 def read_questions(

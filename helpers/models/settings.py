@@ -1,12 +1,10 @@
 """The workbench's models.toml: one table of options for each model, or for each provider."""
 
-import codecs
-import tomllib
 from collections.abc import Collection
-from pathlib import Path
 from typing import Any
 
 from helpers.core.errors import InputError, unknown
+from helpers.core.text import read_toml
 from helpers.core.workbench import workbench_root
 from helpers.models.options import checked_options
 
@@ -20,7 +18,7 @@ def saved_options(spec: str, providers: Collection[str]) -> dict[str, Any]:
     if not path.exists():
         return {}
     tables = {}
-    for name, table in _read(path).items():
+    for name, table in read_toml(path, _EXAMPLE).items():
         if not isinstance(table, dict):
             raise InputError(f"{path}: {name} stands outside any table. {_EXAMPLE}")
         try:
@@ -30,16 +28,3 @@ def saved_options(spec: str, providers: Collection[str]) -> dict[str, Any]:
         except InputError as error:
             raise InputError(f'{path}, table "{name}": {error}') from None
     return tables.get(spec.partition(":")[0], {}) | tables.get(spec, {})
-
-
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        raw = path.read_bytes()
-        wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell writes it
-        return tomllib.loads(raw.decode("utf-16" if wide else "utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Could not read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}. {_EXAMPLE}") from None

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import AfterValidator, Field
 from pydantic.dataclasses import dataclass
 
+from helpers.core.text import known_encoding
 from helpers.core.validation import Amount, Checked, Concurrency, Dollars, Number, Pairs, Switch, Text, expecting
 from helpers.core.workbench import user_path
 from helpers.models.options import checked_options
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 STORE_FILE = "replies.sqlite"
 
 Options = Annotated[Pairs, AfterValidator(lambda given: checked_options({_spelt(k): v for k, v in given.items()}))]
+Encoding = Annotated[Text, AfterValidator(known_encoding)]
 HowMany = Annotated[
     Annotated[int, Field(ge=1), Number] | Literal["all"], expecting("a whole number from 1 up, or 'all'")
 ]
@@ -28,6 +30,12 @@ def setting(default: Any, help: str, metavar: str | None = None, *flags: str, **
     if isinstance(default, list | dict):
         return field(default_factory=default.copy, metadata={"flag": described})
     return field(default=default, metadata={"flag": described})
+
+
+def encoding_setting(**details: Any) -> Any:
+    return setting(
+        None, "of your files that are not UTF-8, such as windows-1250 (default: detected)", "NAME", **details
+    )
 
 
 def _request(default: Any, help: str, metavar: str | None = None, *flags: str, **details: Any) -> Any:

@@ -28,7 +28,7 @@ STEPS = (
         "01_tokenize",
         "tokenize",
         writes=("questions", "tokens"),
-        settings=("preset", "questions", "data", "columns", "answer_format", "spacy_model"),
+        settings=("preset", "questions", "data", "columns", "answer_format", "encoding", "spacy_model"),
     ),
     Step(2, "02_define_words", "define words", ("questions", "tokens"), ("meanings",), ("definer", "seed"), True),
     Step(3, "03_convert_numbers", "convert numbers", ("questions",), ("numbers",), ("numbers",)),

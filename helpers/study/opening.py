@@ -95,7 +95,7 @@ def with_recorded_data(case: str, given: dict[str, Any], recorded: Mapping[str, 
     """A study of the user's own has no other data than the file that it was started with."""
     if given.get("data", "") is not None or case.removesuffix(SAMPLE_SUFFIX) in case_names():
         return given
-    described = ("data", "columns", "answer_format", "spacy_model")
+    described = ("data", "columns", "answer_format", "encoding", "spacy_model")
     return given | {name: given.get(name) or recorded.get(name) for name in described}
 
 

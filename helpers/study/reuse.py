@@ -1,7 +1,6 @@
 """Whether a step's files still stand. The user's settings, data and edits count; changes to our own code don't."""
 
 import json
-import tomllib
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 from helpers.core.advice import advice
 from helpers.core.files import file_sha256, fingerprint
 from helpers.core.record import read_record, update_record
+from helpers.core.text import read_toml
 from helpers.core.workbench import resource, resources
 from helpers.datasets.cases import case_file, case_from_dict
 from helpers.steps.pipeline import STEPS, Step
@@ -42,7 +42,7 @@ def step_key(study: Study, step: Step, outside: object) -> str:
         {name: value for name in step.settings if (value := getattr(study.settings, name)) != defaults[name]},
         [file_sha256(study.path(name)) for name in step.reads if study.path(name).exists() and step.writes],
         outside,
-        _own_part(study, step, tomllib.loads(_case_file(study).read_text("utf-8-sig"))),
+        _own_part(study, step, read_toml(_case_file(study))),
         {path.name: edit for path in (_notebook(step), *_wordings(step)) if (edit := edit_of(path))},
     )
 

@@ -11,7 +11,7 @@ from pydantic.dataclasses import dataclass
 from helpers.core.validation import Count, Number, Pairs, Seed, Switch, Text, Texts, as_items, expecting
 from helpers.datasets.cases import Case, load_case, number_factor
 from helpers.models import EMBEDDED_MODEL
-from helpers.runs.settings import HowMany, RequestSettings, setting
+from helpers.runs.settings import Encoding, HowMany, RequestSettings, encoding_setting, setting
 from helpers.steps.grid import DEFAULT_SEED, Grid
 from helpers.steps.modes import MODES, PUBLISHED_MODES
 from helpers.steps.pipeline import STEPS
@@ -58,6 +58,7 @@ class Settings(RequestSettings):
     data: Text | None = _own(None, "CSV, TSV, JSON, JSON Lines, XLSX or Parquet", "FILE")
     columns: Pairs = _own({}, "name a column, as in context=article", "OURS=THEIRS", "--column", repeat=True)
     answer_format: Text | None = _own(None, "letter, text, zero-based, one-based or number", "FORMAT")
+    encoding: Encoding | None = encoding_setting(group="your own questions")
     spacy_model: Text | None = _own(None, "another spaCy pipeline, such as de_core_news_sm", "NAME")
 
     @property
@@ -79,6 +80,7 @@ def resolve(name: str, given: Mapping[str, Any]) -> tuple[Case, Settings]:
         case.data,
         columns={**case.data.columns, **settings.columns},
         answer_format=settings.answer_format or case.data.answer_format,
+        encoding=settings.encoding or case.data.encoding,
     )
     numbers = replace(case.numbers, factor=settings.numbers or case.numbers.factor)
     case = replace(case, data=source, numbers=numbers, language=settings.spacy_model or case.language)

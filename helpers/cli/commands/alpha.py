@@ -3,6 +3,9 @@
 import argparse
 import json
 
+from helpers.cli.flags import add_encoding_flag
+from helpers.core.text import encoded_as
+
 HELP = "Krippendorff's alpha for a table of raters' labels"
 
 
@@ -11,6 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "table", nargs="?", metavar="TABLE", help="a CSV: questionID, rater 1, ... (default: the published MCQ raters')"
     )
     parser.add_argument("--json", action="store_true", help="print it as the MCQ benchmark's scores.json")
+    add_encoding_flag(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -19,7 +23,8 @@ def run(args: argparse.Namespace) -> None:
     from helpers.judges.mcq.raters import read_raters
     from helpers.judges.mcq.scores import alpha_table
 
-    table = alpha_table(read_raters(user_path(args.table) if args.table else rater_file()))
+    with encoded_as(args.encoding):
+        table = alpha_table(read_raters(user_path(args.table) if args.table else rater_file()))
     if args.json:
         alphas = table.set_index("criterion").alpha
         print(json.dumps({"krippendorff": alphas.astype(object).where(alphas.notna(), None).to_dict()}, indent=4))

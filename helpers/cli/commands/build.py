@@ -11,23 +11,23 @@ _UQA = "Questions that a chat model writes on your own documents"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    from helpers.builders.settings import BuildSettings
+    from helpers.builders.settings import AllBuildSettings
 
     kinds = parser.add_subparsers(dest="kind", required=True, title="kinds of question")
     add_flags(
         kinds.add_parser("rqa", help=_RQA, description=_RQA),
-        BuildSettings,
-        without=("documents", "checker", "per_passage", "passages", "seed"),
+        AllBuildSettings,
+        without=("documents", "encoding", "checker", "per_passage", "passages", "seed"),
         model="checks that the evidence suffices (default: the embedded model)",
     )
-    add_flags(kinds.add_parser("uqa", help=_UQA, description=_UQA), BuildSettings, without=("start", "end"))
+    add_flags(kinds.add_parser("uqa", help=_UQA, description=_UQA), AllBuildSettings, without=("start", "end"))
 
 
 def run(args: argparse.Namespace) -> None:
     from helpers.builders.build import Build, BuildJob
-    from helpers.builders.settings import BuildSettings
+    from helpers.builders.settings import AllBuildSettings
     from helpers.runs.launch import launch
 
     if args.kind == "rqa" and not args.start:
         raise InputError("Name the first day, as in --start 2025-01-01.")
-    launch(BuildJob(Build(BuildSettings(**given(args, BuildSettings)))))
+    launch(BuildJob(Build(AllBuildSettings(**given(args, AllBuildSettings)))))

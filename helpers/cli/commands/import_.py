@@ -2,7 +2,8 @@
 
 import argparse
 
-from helpers.cli.flags import add_outputs_flag
+from helpers.cli.flags import add_encoding_flag, add_outputs_flag
+from helpers.core.text import encoded_as
 from helpers.core.workbench import user_path
 
 HELP = "Read the published study's result files, and build their report"
@@ -15,10 +16,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="CASE",
         help="rqa, uqa or aqua-case1 to aqua-case3; a name such as rqa-published keeps it apart from your own runs",
     )
+    add_encoding_flag(parser)
     add_outputs_flag(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from helpers.study.importing import import_results
 
-    print(import_results(user_path(args.folder), args.case, user_path(args.outputs)).summary())
+    with encoded_as(args.encoding):
+        print(import_results(user_path(args.folder), args.case, user_path(args.outputs)).summary())

@@ -10,18 +10,18 @@ HELP = "Judge the quality of multiple-choice questions: the published benchmark,
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    from helpers.judges.mcq.settings import McqSettings
+    from helpers.judges.mcq.settings import AllMcqSettings
 
-    add_flags(parser, McqSettings)
+    add_flags(parser, AllMcqSettings)
 
 
 def run(args: argparse.Namespace) -> None:
     from helpers.judges.mcq.run import McqRun
-    from helpers.judges.mcq.settings import McqSettings
+    from helpers.judges.mcq.settings import AllMcqSettings
     from helpers.runs.launch import launch
 
     with redirect_stdout(io.StringIO()):  # The notebook says it all again.
-        planned = McqRun(McqSettings(**given(args, McqSettings)))
+        planned = McqRun(AllMcqSettings(**given(args, AllMcqSettings)))
     if planned.settings.dry_run:
         print(planned.announcement())
     launch(planned)

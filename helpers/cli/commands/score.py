@@ -2,7 +2,8 @@
 
 import argparse
 
-from helpers.cli.flags import add_outputs_flag
+from helpers.cli.flags import add_encoding_flag, add_outputs_flag
+from helpers.core.text import encoded_as
 
 HELP = "Score an MCQ judge's existing evaluation.csv against the gold labels"
 
@@ -14,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--gold-path", metavar="PATH", help="gold labels to use in place of the file's own")
     parser.add_argument("--prompts", metavar="DIR", help="the criteria_N/ folders that give the scales")
+    add_encoding_flag(parser)
     add_outputs_flag(parser)
 
 
@@ -26,7 +28,8 @@ def run(args: argparse.Namespace) -> None:
     path = user_path(args.evaluation)
     path = path / EVALUATION_FILE if path.is_dir() else path
     gold_path, prompts = (user_path(given) if given else None for given in (args.gold_path, args.prompts))
-    scores = score_file(path, gold_path=gold_path, prompts=prompts)
+    with encoded_as(args.encoding):
+        scores = score_file(path, gold_path=gold_path, prompts=prompts)
     name = path.resolve().parent.name if path.name == EVALUATION_FILE else path.stem
     folder = user_path(args.output) if args.output else user_path(args.outputs) / "mcq-scores" / name
     save_rescored(scores, path, folder)

@@ -1,7 +1,6 @@
 """Any number of problems from a folder of scenarios. The keys are computed from the formulas that the text shows."""
 
 import re
-import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -9,11 +8,11 @@ from pathlib import Path
 
 from helpers.core.errors import InputError
 from helpers.core.files import fingerprint
+from helpers.core.text import read_toml
 from helpers.datasets.problems.amounts import SCALE_WORDS, as_number
 from helpers.datasets.problems.formulas import NAME, evaluate, plain_primes
 from helpers.datasets.problems.keys import Key, make_key
 from helpers.datasets.problems.text_files import Problem
-from helpers.datasets.records import read_text
 
 _BLANK = re.compile(rf"({NAME.pattern}) = ([^=\n]+) = *$", re.MULTILINE)
 _PLACEHOLDER = re.compile(r"\{(\w+)(?::(\w+|%))?\}")
@@ -63,9 +62,7 @@ def generate_problems(files: Sequence[Path], count: int, seed: int) -> Iterator[
 
 def _read_scenario(path: Path) -> _Scenario:
     try:
-        return _Scenario(path, **tomllib.loads(read_text(path)))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
+        return _Scenario(path, **read_toml(path))
     except TypeError:
         raise InputError(f"{path}: a scenario has `problem` and [numbers], and may have `facts` and [words].") from None
 

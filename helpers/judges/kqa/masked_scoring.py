@@ -9,6 +9,7 @@ from helpers.core.advice import advice, say
 from helpers.core.errors import InputError
 from helpers.core.files import fingerprint
 from helpers.core.formats import TABLES
+from helpers.core.text import encoded_as
 from helpers.core.workbench import shown_path
 from helpers.datasets.questions import source_file
 from helpers.judges.kqa.answering import answer_wording
@@ -99,7 +100,8 @@ def launch_masked(
 def _gold(study: Study) -> dict[str, Question]:
     """Each question's statements, by its id in the study."""
     path = source_file(study.case.data)
-    questions = scorable(read_gold(path), path)
+    with encoded_as(study.case.data.encoding):
+        questions = scorable(read_gold(path), path)
     gold = dict(zip(study_ids(questions), questions, strict=True))
     for row in study.read("questions").itertuples():
         if row.question_id not in gold or gold[row.question_id].text != row.question:

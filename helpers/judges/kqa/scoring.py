@@ -10,6 +10,7 @@ from typing import Any
 from helpers.core.advice import say
 from helpers.core.errors import DownloadError, InputError
 from helpers.core.files import file_sha256, fingerprint, write_json
+from helpers.core.text import encoded_as
 from helpers.core.workbench import resource, shown_path
 from helpers.datasets.downloads import fetch
 from helpers.judges.kqa import gold as kqa
@@ -36,10 +37,11 @@ class Scoring:
         is_default = not (settings.result_file or settings.compare or settings.model or settings.gold)
         self.is_sample = settings.sample or (is_default and _is_offline())
         self._files = _find_files(settings, self.is_sample)
-        listed = kqa.read_gold(self._files["gold"])
-        self._known = {question.key for question in listed}
-        self.gold = kqa.scorable(listed, self._files["gold"])[first(settings.questions)]
-        self._given = {name: self._read(path) for name, path in self._files.items() if name != "gold"}
+        with encoded_as(settings.encoding):
+            listed = kqa.read_gold(self._files["gold"])
+            self._known = {question.key for question in listed}
+            self.gold = kqa.scorable(listed, self._files["gold"])[first(settings.questions)]
+            self._given = {name: self._read(path) for name, path in self._files.items() if name != "gold"}
         is_kqa = not (settings.gold or settings.sample)
         self.asked = self._to_ask(listed, is_kqa=is_kqa) if settings.all_questions else self.gold
         self.model = self.run.load(settings.model).as_writer("answer a question") if settings.model else None

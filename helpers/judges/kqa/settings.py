@@ -4,7 +4,7 @@ from pydantic.dataclasses import dataclass
 
 from helpers.core.errors import InputError
 from helpers.core.validation import Switch, Text, Texts
-from helpers.runs.settings import HowMany, Options, RequestSettings, setting
+from helpers.runs.settings import Encoding, HowMany, Options, RequestSettings, encoding_setting, setting
 from helpers.study.settings import Settings
 
 _JUDGE = "embedded (default), a chat model such as ollama:llama3.2:3b, or nli:NAME"
@@ -31,6 +31,7 @@ class ScoringSettings(JudgingSettings):
     compare: Text | None = setting(None, "a second result file, paired with the first by question", "FILE")
     version: str | None = setting(None, "the folder in <outputs>/kqa/ (default: from the answers)", "NAME")
     gold: Text | None = setting(None, GOLD_HELP, "FILE")
+    encoding: Encoding | None = encoding_setting()
     sample: Switch = setting(False, "use the bundled, model-written questions")
     questions: HowMany | None = setting(None, "only the first N questions (default: all)", "N|all")
     all_questions: Switch = setting(False, "--model also answers those without statements: K-QA's 1,212")

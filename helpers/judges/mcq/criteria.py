@@ -1,7 +1,6 @@
 """A criterion is a folder `criteria_N/` with three prompts. Its scale is the numbered lines of its principle."""
 
 import re
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ import pydantic
 from pydantic import Field, StrictInt, StrictStr
 
 from helpers.core.errors import InputError, unknown
+from helpers.core.text import read_toml
 from helpers.core.validation import Checked, expecting
 from helpers.core.workbench import BUNDLED, resources
 from helpers.datasets.records import read_text
@@ -113,9 +113,9 @@ def _scale(principle: str, path: Path) -> dict[int, str]:
 def _about(number: int, folder: Path) -> dict[str, Any]:
     if not (path := folder / f"about_{number}.toml").is_file():
         return {}
+    about = read_toml(path)
     try:
-        about = tomllib.loads(read_text(path))
         _About(**about)
-    except (tomllib.TOMLDecodeError, InputError) as error:
+    except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return about

@@ -10,6 +10,7 @@ from helpers.core.advice import reworded, say
 from helpers.core.errors import IncompleteError, InputError
 from helpers.core.files import fingerprint, write_json
 from helpers.core.tables import write_table
+from helpers.core.text import encoded_as
 from helpers.core.workbench import shown_path
 from helpers.judges.mcq.choice import load_judge, rate_tasks
 from helpers.judges.mcq.criteria import choose_criteria, load_criteria
@@ -47,7 +48,8 @@ class McqRun:
         self.run = Run(settings)
         self.engine = self.run.engine
         self.judge = load_judge(str(settings.model), self.engine, settings.options)
-        self.material = material or load_material(settings, known)
+        with encoded_as(getattr(settings, "encoding", None)):
+            self.material = material or load_material(settings, known)
         self.tasks = choose_tasks(self.material, self.criteria, force=settings.force_eval)
         if self.judge.needs_model(self.tasks):
             self.run.models.append(self.judge.model)

@@ -1,7 +1,6 @@
 """Meanings with no server: a small embedding model picks, for each word, one of the concepts in data/concepts/."""
 
 import re
-import tomllib
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
@@ -13,6 +12,7 @@ import pandas as pd
 
 from helpers.core.errors import InputError
 from helpers.core.files import fingerprint, whole_file
+from helpers.core.text import read_toml
 from helpers.core.workbench import cache_folder, resource
 from helpers.models.local import embeddings
 from helpers.steps.leaks import contains_unit, shows_word
@@ -118,10 +118,7 @@ def _heads(name: str) -> list[str]:
 
 def _read(name: str) -> tuple[Path, dict[str, Any]]:
     path = resource(f"data/concepts/{name}.toml")
-    try:
-        return path, tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise InputError(f"Could not read {path}: {error}. Mend it, or delete it to use the shipped one.") from error
+    return path, read_toml(path, "Mend it, or delete it to use the shipped one.")
 
 
 def _entries(path: Path, table: object) -> Entries:

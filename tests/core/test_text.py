@@ -1,0 +1,105 @@
+"""Bytes to text: every file that users write is read by one function."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from helpers.builders.build import Build
+from helpers.builders.settings import AllBuildSettings
+from helpers.core import text
+from helpers.core.errors import InputError
+from helpers.core.text import encoded_as, read_text, read_toml
+from helpers.core.workbench import load_dotenv, prompt_text
+from helpers.datasets.cases import load_case
+from helpers.judges.kqa.scoring import Scoring
+from helpers.judges.mcq.run import McqRun
+from helpers.judges.mcq.settings import AllMcqSettings
+from helpers.study.opening import with_recorded_data
+from helpers.study.sources import choose_questions
+from helpers.study.study import Study
+
+SHEET = "id,question,A,B,C,answer\n1,{},x,y,z,A\n"
+GREEK = "Ποιος ποταμός είναι ο μακρύτερος;"
+FRENCH = "Répondez à la question ci-dessous par le numéro de la bonne réponse."
+RARE = "cp737"  # DOS's Greek, which is never detected
+
+
+def saved(name, content, encoding):
+    path = Path(name).absolute()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode(encoding))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("question", "encoding", "name"),
+    [
+        ("Která řeka teče Prahou?", "cp1250", "Windows-1250"),
+        ("Ağrı Dağı kaç metre yüksekliğindedir?", "cp1254", "Windows-1254"),
+        ("Что это?", "cp1251", "Windows-1251"),
+        ("川はどこですか", "cp932", "CP932"),
+        ("Which café?", "mac-roman", "MacRoman"),
+        ("Which café?", "utf-16", "UTF-16"),
+        *((question, "cp1252", "Windows-1252") for question in ("Which café?", "£5 or €6?", "5 µg?", "3 × 4 m²?")),
+    ],
+)
+def test_another_encoding_is_read_and_named_once(question, encoding, name, capsys):
+    path = saved("quiz.csv", SHEET.format(question), encoding)
+    assert read_text(path) == read_text(path) == SHEET.format(question)
+    assert capsys.readouterr().err.count(f"quiz.csv as {name}") == 1
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\0")), st.sampled_from([None, "cp1250"]))
+def test_valid_utf8_is_never_taken_for_anything_else(content, named):
+    assert text._decode(Path("x"), content.encode(), named) == content
+
+
+def test_an_accent_far_down_a_file_counts():
+    content = "a plain line of text\n" * 15_000 + "Která řeka teče Prahou? Příliš žluťoučký kůň.\n"
+    assert read_text(saved("long.txt", content, "cp1250")) == content
+
+
+def test_a_named_encoding_that_is_unknown_or_does_not_fit_is_refused():
+    with pytest.raises(InputError, match="Unknown encoding 'ansi-ish'"):
+        AllMcqSettings(encoding="ansi-ish")
+    with encoded_as("utf-8"), pytest.raises(InputError, match="line 2: this is not utf-8 text"):
+        read_text(saved("quiz.csv", SHEET.format("Café?"), "cp1252"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_settings_and_prompts_are_read_alike_whatever_is_named_for_the_data(encoding, monkeypatch):
+    monkeypatch.setattr(os, "environ", {})
+    saved(".env", "# la clé\r\nOUR_KEY=abc\r\n", encoding)
+    saved("data/prompts/choice.txt", f"{FRENCH}\r\n", encoding)
+    saved("data/cases/mine.toml", 'title = "Le café"\r\n', encoding)
+    with encoded_as(RARE):
+        load_dotenv()
+        assert (os.environ["OUR_KEY"], prompt_text("choice")) == ("abc", FRENCH)
+        assert load_case("mine").title == "Le café"
+
+
+def test_broken_toml_is_named():
+    with pytest.raises(InputError, match=r"a\.toml is not valid TOML: .*line 1.* Mend it\."):
+        read_toml(saved("a.toml", "title = x", "utf-8"), "Mend it.")
+
+
+def test_a_study_takes_the_encoding_and_remembers_it_with_its_data():
+    saved("quiz.csv", SHEET.format(GREEK), RARE)
+    settings = with_recorded_data("mine", {"data": None}, {"data": "quiz.csv", "encoding": RARE})
+    assert list(choose_questions(Study("mine", "outputs", settings))[0].question) == [GREEK]
+
+
+def test_the_judges_and_the_builder_take_the_encoding():
+    saved("quiz.csv", SHEET.format(GREEK), RARE)
+    assert GREEK in str(McqRun(AllMcqSettings(mcqs="quiz.csv", encoding=RARE)).material.mcqs[0])
+
+    saved("gold.jsonl", f'{{"Question": "{GREEK}", "Must_have": ["It is long."], "Nice_to_have": []}}', RARE)
+    saved("answers.json", f'[{{"Question": "{GREEK}", "result": "It is long."}}]', RARE)
+    assert Scoring(gold="gold.jsonl", result_file="answers.json", encoding=RARE).gold[0].text == GREEK
+
+    saved("rivers.txt", f"{GREEK} " * 20, RARE)
+    settings = AllBuildSettings(kind="uqa", model="ollama:writer", documents=["rivers.txt"], encoding=RARE)
+    assert GREEK in Build(settings).read_sources().context[0]
