@@ -93,6 +93,9 @@ def test_a_failed_download_and_a_missing_extra_name_their_fixes(folder, empty_hu
     [
         ("notes.txt", "", "no complete set of weights"),
         ("model-00001-of-00002.safetensors", "", "no complete set of weights"),
+        ("model.safetensors.index.json", '{"weight_map": {"a": "lost.safetensors"}}', "no complete set of weights"),
+        ("model.safetensors.index.json", '{"weight_map": {"a": "../x.safetensors"}}', "outside the model's folder"),
+        ("model.safetensors.index.json", "[]", "is no list of shards"),
         ("model.safetensors", "version https://git-lfs", "Could not read model.safetensors"),
         ("pytorch_model.bin", "", "backend=transformers"),
         ("config.json", "{", "Could not read config.json"),
@@ -104,6 +107,40 @@ def test_a_broken_folder_is_explained_and_leaves_no_converted_model(folder, name
     with pytest.raises(InputError, match=message):
         load_model("local:mine").check()
     assert not [path for path in folder.parent.glob("cache/models/*") if path.is_dir()]
+
+
+SHARDS = [
+    ["model.safetensors-00001-of-00002.safetensors", "model.safetensors-00002-of-00002.safetensors"],
+    [f"model-0000{number}-of-00002.safetensors" for number in range(3)],
+    ["experts.safetensors", "layers.safetensors"],
+]
+
+
+@pytest.mark.parametrize("shards", SHARDS)
+def test_shards_are_those_that_the_index_names(folder, shards):
+    (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": dict(enumerate(shards * 2))}))
+    for name in shards:
+        assert not open_checkpoint("mine").has_weights
+        (folder / name).write_text("weights")
+    assert [path.name for path in open_checkpoint("mine").weight_files()] == shards
+    before = open_checkpoint("mine").revision
+    (folder / shards[-1]).write_text("other weights")
+    assert open_checkpoint("mine").revision != before
+
+
+@pytest.mark.parametrize("shards", SHARDS)
+def test_only_the_shards_that_the_index_names_are_downloaded(folder, monkeypatch, shards):
+    repository = dict.fromkeys([*shards, "model.fp16.safetensors", "pytorch_model.bin"], "weights")
+    repository["model.safetensors.index.json"] = json.dumps({"weight_map": dict(enumerate(shards))})
+
+    def download(_, name, **settings):
+        (folder / name).write_text(repository.pop(name))
+        return folder / name
+
+    monkeypatch.setattr("huggingface_hub.list_repo_files", lambda *_, **settings: list(repository))
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    assert [path.name for path in Checkpoint("lab/x", folder, "lab/x").weight_files()] == shards
+    assert list(repository) == ["model.fp16.safetensors", "pytorch_model.bin"]
 
 
 def test_a_path_without_a_model_is_not_looked_up_on_the_hub():
@@ -133,7 +170,6 @@ def test_ctranslate2_is_refused_for_other_families(folder):
 
 @pytest.mark.parametrize(("overflows", "others"), [(True, "float32"), (False, "int8_float32")])
 def test_where_sums_overflow_only_the_measured_models_multiply_in_8_bits(monkeypatch, tmp_path, overflows, others):
-    monkeypatch.setattr(runtime, "device", lambda: "cpu")
     monkeypatch.setattr(runtime, "sums_overflow", lambda: overflows)
     decoder = EMBEDDED_MODEL.partition(":")[2]
     from_hub = [Checkpoint(name, tmp_path, name) for name in (decoder, EMBEDDING_MODEL, SMALL)]

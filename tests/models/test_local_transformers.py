@@ -156,6 +156,26 @@ def test_a_template_without_a_system_role_still_gets_its_text_and_thinks_only_if
     ]
 
 
+@pytest.mark.parametrize(
+    ("opening", "closing"),
+    [
+        ("<think>\n", "\n</think>\n\n"),
+        ("<seed:think>", "\n</seed:think>\n\n"),
+        ("<|start|>assistant", "<|channel|>final<|message|>"),
+        ("<think>\n\n</think>\n\n", ""),
+    ],
+)
+def test_thinking_that_a_template_always_opens_is_closed_before_options_are_scored(save_tiny, opening, closing):
+    template = "{{ messages[-1].content }}{{ " + repr(opening) + " }}"
+    save_tiny(transformers.GPT2LMHeadModel, tiny_gpt2(), CHAT, chat_template=template)
+    closed = [{}, {"think": False, "answer_by": "generating"}]
+    for options in [*closed, {"think": True}, {"answer_by": "generating"}]:
+        model, added = load_model("local:tiny", options), closing * (options in closed)
+        assert model._backend.decode(model._encode(Request.of("Pick"))) == f"Pick{opening}{added}"
+        # Letters that were scored inside the thinking are not taken from the store again, and all else is.
+        assert ("thinking_closed_by" in model.identity()) == bool(added)
+
+
 def test_weights_that_are_missing_are_not_made_up(save_tiny):
     network, _ = save_tiny(transformers.GPT2LMHeadModel, tiny_gpt2(), CHAT)
     network.config.n_layer = 2

@@ -16,6 +16,7 @@ from helpers.models.local import hub
 HEAD_FILE = "head.npz"  # a converted classifier's last layer, which runs in numpy
 SETTINGS_FILES = ["*.json", "*.jinja", "*.model", "merges.txt", "vocab.txt"]
 WEIGHT_FILES = ["model*.safetensors", "pytorch_model*.bin"]  # in order of preference
+_WHOLE_FILES = [pattern.replace("*", "") for pattern in WEIGHT_FILES]
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Checkpoint:
     def weight_files(self) -> list[Path]:
         """The weights, downloaded if need be."""
         if self.repository and not self.has_weights:
-            hub.download_weights(self.repository, self.revision, WEIGHT_FILES)
+            hub.download_weights(self.repository, self.revision, _WHOLE_FILES)
         if files := _weights_in(self.folder):
             return files
         raise InputError(
@@ -100,19 +101,24 @@ def cached_checkpoint(repository: str) -> Checkpoint | None:
 
 
 def _weights_in(folder: Path) -> list[Path]:
-    """The weight files, or none if a shard is missing. Shards are named like `model-00001-of-00004.safetensors`."""
-    for pattern in WEIGHT_FILES:
-        if (whole := folder / pattern.replace("*", "")).is_file():
+    """The weight files, or none if a shard is missing."""
+    for whole in (folder / name for name in _WHOLE_FILES):
+        if whole.is_file():
             return [whole]
-        shards = sorted(folder.glob(pattern.replace("*", "-*-of-*[0-9]")))
-        if shards and len(shards) == int(shards[0].stem.rpartition("-")[2]):
+        if (index := folder / hub.index_name(whole.name)).is_file():
+            shards = [folder / name for name in hub.shard_names(index)]
+        else:  # CTranslate2's models need no index, given shards named like `model-00001-of-00004.safetensors`
+            shards = sorted(folder.glob(f"{whole.stem}-*-of-*[0-9]{whole.suffix}"))
+            shards = shards if shards and len(shards) == int(shards[0].stem.rpartition("-")[2]) else []
+        if shards and all(shard.is_file() for shard in shards):
             return shards
     return []
 
 
 def _folder_digest(folder: Path) -> str:
     """Hashing gigabytes takes a while, so the digest is kept until a file's size or times change."""
-    files = sorted({path for pattern in SETTINGS_FILES + WEIGHT_FILES for path in folder.glob(pattern)})
+    matches = {path for pattern in SETTINGS_FILES + WEIGHT_FILES for path in folder.glob(pattern)}
+    files = sorted({*matches, *_weights_in(folder)})
     stamps = [
         (str(path.resolve()), (stat := path.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns) for path in files
     ]

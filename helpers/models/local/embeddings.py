@@ -26,10 +26,10 @@ def embed(texts: Sequence[str]) -> np.ndarray:
     batches = _equal_length_batches(pieces)
 
     def token_sums(batch: list[tuple[int, list[int]]]) -> np.ndarray:
-        return runtime.as_array(encoder.forward_batch([piece for _, piece in batch]).last_hidden_state).sum(axis=1)
+        return encoder.encode([piece for _, piece in batch]).sum(axis=1)
 
     sums = np.zeros((len(distinct), _checkpoint().config["hidden_size"]), np.float32)
-    with ThreadPoolExecutor(encoder.num_encoders) as pool:
+    with ThreadPoolExecutor(encoder.workers) as pool:
         for batch, vectors in zip(batches, pool.map(token_sums, batches), strict=True):
             np.add.at(sums, [row for row, _ in batch], vectors)
     return (sums / np.linalg.norm(sums, axis=1, keepdims=True))[[distinct[text] for text in texts]]
@@ -46,8 +46,8 @@ def _checkpoint() -> Checkpoint:
 
 
 @cache
-def _loaded() -> tuple[Tokenizer, Any]:
-    return _checkpoint().tokenizer(), runtime.start(ctranslate2.Encoder, _checkpoint())
+def _loaded() -> tuple[Tokenizer, runtime.Runner]:
+    return _checkpoint().tokenizer(), runtime.Runner(ctranslate2.Encoder, _checkpoint())
 
 
 def _pieces(tokenizer: Tokenizer, text: str) -> list[list[int]]:

@@ -1,6 +1,6 @@
 """Downloads from the Hugging Face Hub into its usual cache. What is cached is used without asking the network."""
 
-import fnmatch
+import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,7 +10,7 @@ from typing import Any
 import huggingface_hub
 from tqdm import tqdm
 
-from helpers.core.errors import DownloadError
+from helpers.core.errors import DownloadError, InputError
 
 
 def settings_folder(repository: str, revision: str | None, patterns: list[str]) -> Path:
@@ -30,16 +30,34 @@ def cached_folder(repository: str, revision: str | None, patterns: list[str]) ->
     return None
 
 
-def download_weights(repository: str, revision: str, patterns: list[str]) -> None:
-    """Fetch the files that match the first of `patterns` to match any."""
+def download_weights(repository: str, revision: str, whole_files: list[str]) -> None:
+    """Fetch the first of `whole_files` that the repository has, whole or in shards."""
     print(f"Downloading {repository} from Hugging Face (once).", file=sys.stderr)
+
+    def fetch(name: str) -> Path:
+        return Path(huggingface_hub.hf_hub_download(repository, name, revision=revision, tqdm_class=_TextBar))
+
     with _explained(repository):
-        # Variants such as model.fp16.safetensors repeat the weights.
-        names = [
-            name for name in huggingface_hub.list_repo_files(repository, revision=revision) if name.count(".") == 1
-        ]
-        for name in next(filter(None, (fnmatch.filter(names, pattern) for pattern in patterns)), []):
-            huggingface_hub.hf_hub_download(repository, name, revision=revision, tqdm_class=_TextBar)
+        there = huggingface_hub.list_repo_files(repository, revision=revision)
+        for whole in whole_files:
+            if whole in there or index_name(whole) in there:
+                for name in [whole] if whole in there else shard_names(fetch(index_name(whole))):
+                    fetch(name)
+                return
+
+
+def index_name(whole_file: str) -> str:
+    return f"{whole_file}.index.json"
+
+
+def shard_names(index: Path) -> list[str]:
+    try:
+        names = sorted(set(json.loads(index.read_bytes())["weight_map"].values()))
+        if outside := [name for name in names if Path(name).is_absolute() or ".." in Path(name).parts]:
+            raise ValueError(f"{outside[0]} is outside the model's folder")
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise InputError(f"{index} is no list of shards: {first_line(error)}. Fetch or save it again.") from error
+    return names
 
 
 def first_line(cause: object) -> str:

@@ -170,4 +170,5 @@ def _choose_backend(checkpoint: Checkpoint, options: ModelOptions) -> Backend:
         raise missing_extra(f"Running {checkpoint.name} with transformers", "torch")
     from helpers.models.local.torch_backend import TorchBackend
 
-    return TorchBackend(checkpoint, thinks=bool(options.think))
+    at_once = options.think is False or (not options.think and options.answer_by != "generating")
+    return TorchBackend(checkpoint, thinks=bool(options.think), answers_at_once=at_once)

@@ -64,7 +64,7 @@ class NliClassifier(PairReader):
         longest_first = sorted(range(len(pairs)), key=lambda index: -len(sources[index]))
         weight, bias = self._head
         logits = np.empty((len(pairs), len(LABELS)), np.float32)
-        with ThreadPoolExecutor(self._translator.num_translators) as pool:
+        with ThreadPoolExecutor(self._translator.workers) as pool:
             states = pool.map(self._head_state, [sources[index] for index in longest_first])
             for index, state in zip(longest_first, states, strict=True):
                 logits[index] = weight @ np.tanh(state) + bias
@@ -77,7 +77,7 @@ class NliClassifier(PairReader):
         logits for the step after the prefix, so that step is spent on the pair's last token, all others being barred.
         """
         *prefix, last, _ = source
-        (result,) = self._translator.translate_batch(
+        (result,) = self._translator.translate(
             [source],
             target_prefix=[prefix],
             suppress_sequences=[[token] for token in self._vocabulary if token != last],
@@ -104,8 +104,8 @@ class NliClassifier(PairReader):
         return self._checkpoint.vocabulary()
 
     @cached_property
-    def _translator(self) -> Any:
-        return runtime.start(ctranslate2.Translator, self._checkpoint)
+    def _translator(self) -> runtime.Runner:
+        return runtime.Runner(ctranslate2.Translator, self._checkpoint)
 
     @cached_property
     def _head(self) -> tuple[np.ndarray, np.ndarray]:

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import threading
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
@@ -14,6 +15,7 @@ from filelock import FileLock
 
 from helpers.core.errors import InputError
 from helpers.core.workbench import cache_folder
+from helpers.models.local import gpu
 from helpers.models.local.checkpoint import Checkpoint
 
 CONVERTER_VERSION = 1  # raise it when architectures.py writes something else
@@ -22,8 +24,73 @@ MOST_WORKERS = 8
 _BEAR_OVERFLOW = ("google/flan-t5-base", "sentence-transformers/all-MiniLM-L6-v2")
 
 
+class Runner:
+    """A `Translator` or an `Encoder`, which moves to the CPU if the GPU fails it, as when its memory runs out."""
+
+    def __init__(self, kind: type, checkpoint: Checkpoint) -> None:
+        self._kind, self._checkpoint = kind, checkpoint
+        self._device = device()
+        self._loaded: Any = None
+        self._loading = threading.Lock()
+
+    @property
+    def workers(self) -> int:
+        """On a CPU, cores work on different texts, which beats sharing each text."""
+        return min(_cores(), MOST_WORKERS) if self._device == "cpu" else 1
+
+    def encode(self, texts: list[list[int]]) -> np.ndarray:
+        return self._run(lambda encoder: as_array(encoder.forward_batch(texts).last_hidden_state))
+
+    def translate(self, texts: list[list[str]], **settings: Any) -> list[Any]:
+        return self._run(lambda translator: translator.translate_batch(texts, **batching(self._device), **settings))
+
+    def _run(self, work: Callable[[Any], Any]) -> Any:
+        if self._device != "cpu":
+            try:
+                return work(self._load())
+            except RuntimeError as error:
+                self._device = gpu.ctranslate2_failed(error).announced(f"{self._checkpoint.name} runs")
+                self._loaded = None
+        return work(self._load())
+
+    def _load(self) -> Any:
+        with self._loading:
+            self._loaded = self._loaded or self._start()
+            return self._loaded
+
+    def _start(self) -> Any:
+        folder = converted(self._checkpoint)
+        try:
+            return self._kind(
+                str(folder),
+                device=self._device,
+                compute_type=compute_type(self._checkpoint, self._device),
+                inter_threads=self.workers,
+                intra_threads=_cores() // self.workers,
+                max_queued_batches=-1,
+            )
+        except (RuntimeError, ValueError) as error:
+            if self._device != "cpu":
+                raise RuntimeError(error) from error
+            fix = "Delete that folder to convert the model again."
+            raise InputError(f"Could not load {folder}: {error}. {fix}") from error
+
+
 def device() -> str:
-    return "cuda" if ctranslate2.get_cuda_device_count() else "cpu"
+    return gpu_trial().announced("The embedded models and other T5 and BART models run")
+
+
+@cache
+def gpu_trial() -> gpu.Trial:
+    if not ctranslate2.get_cuda_device_count():
+        return gpu.Trial("cpu")
+    gpu.load_cublas()
+    try:
+        if not np.allclose(_probe("cuda", _eight_bits("cuda")), _probe("cpu", "float32"), rtol=0.01):
+            raise RuntimeError("it got a small product wrong")
+    except (RuntimeError, ValueError) as error:
+        return gpu.ctranslate2_failed(error)
+    return gpu.Trial("cuda")
 
 
 def identity() -> dict[str, Any]:
@@ -40,29 +107,10 @@ def converted(checkpoint: Checkpoint) -> Path:
     return _made_once(converted_path(checkpoint), partial(_convert, checkpoint))
 
 
-def start(runner: type, checkpoint: Checkpoint) -> Any:
-    """A `Translator` or an `Encoder`. On a CPU, cores work on different texts, which beats sharing each text."""
-    folder, cores = converted(checkpoint), _cores()
-    workers = min(cores, MOST_WORKERS) if device() == "cpu" else 1
-    try:
-        return runner(
-            str(folder),
-            device=device(),
-            compute_type=compute_type(checkpoint),
-            inter_threads=workers,
-            intra_threads=cores // workers,
-            max_queued_batches=-1,
-        )
-    except (RuntimeError, ValueError) as error:
-        raise InputError(f"Could not load {folder}: {error}. Delete that folder to convert the model again.") from error
-
-
-def compute_type(checkpoint: Checkpoint) -> str:
-    """How the 8-bit weights are multiplied. On a GPU plain "int8" may mean float16 between layers, too small for T5."""
-    if "int8_float32" not in ctranslate2.get_supported_compute_types(device()):
-        return "float32"
-    is_safe = device() == "cuda" or checkpoint.repository in _BEAR_OVERFLOW or not sums_overflow()
-    return "int8_float32" if is_safe else "float32"
+def compute_type(checkpoint: Checkpoint, on: str = "cpu") -> str:
+    """How the 8-bit weights are multiplied."""
+    is_safe = on == "cuda" or checkpoint.repository in _BEAR_OVERFLOW or _eight_bits(on) == "float32"
+    return _eight_bits(on) if is_safe or not sums_overflow() else "float32"
 
 
 @cache
@@ -71,20 +119,28 @@ def sums_overflow() -> bool:
 
     That depends on the maths library as well as on the processor, so it is tried and not looked up.
     """
-    folder = str(_made_once(cache_folder() / "models" / "overflow-probe-v1", _save_probe))
-    encoders = (ctranslate2.Encoder(folder, compute_type=kind, intra_threads=1) for kind in ("int8_float32", "float32"))
-    found, right = (as_array(encoder.forward_batch([[0] * 16]).last_hidden_state) for encoder in encoders)
-    return not np.allclose(found, right, rtol=0.01)
+    return not np.allclose(_probe("cpu", "int8_float32"), _probe("cpu", "float32"), rtol=0.01)
 
 
-def batching() -> dict[str, Any]:
+def batching(on: str) -> dict[str, Any]:
     """On a CPU each text runs alone: it is as quick, and its result can't depend on its neighbours."""
-    return {"max_batch_size": 1} if device() == "cpu" else {"max_batch_size": 8192, "batch_type": "tokens"}
+    return {"max_batch_size": 1} if on == "cpu" else {"max_batch_size": 8192, "batch_type": "tokens"}
 
 
 def as_array(view: Any) -> np.ndarray:
     """A copy of CTranslate2's tensor, from whichever device it is on."""
     return np.array(view if view.device == "cpu" else view.to_device(ctranslate2.Device.cpu))
+
+
+def _eight_bits(on: str) -> str:
+    """On a GPU plain "int8" may mean float16 between layers, too small for T5."""
+    return "int8_float32" if "int8_float32" in ctranslate2.get_supported_compute_types(on) else "float32"
+
+
+def _probe(on: str, precision: str) -> np.ndarray:
+    folder = str(_made_once(cache_folder() / "models" / "overflow-probe-v1", _save_probe))
+    encoder = ctranslate2.Encoder(folder, device=on, compute_type=precision, intra_threads=1)
+    return as_array(encoder.forward_batch([[0] * 16]).last_hidden_state)
 
 
 def _cores() -> int:

@@ -68,21 +68,18 @@ class T5Backend:
         return self._generated(result)
 
     @cached_property
-    def _translator(self) -> Any:
-        return runtime.start(ctranslate2.Translator, self._checkpoint)
+    def _translator(self) -> runtime.Runner:
+        return runtime.Runner(ctranslate2.Translator, self._checkpoint)
 
     def _translate(self, prompts: Sequence[Tokens], cap: int, **settings: Any) -> list[Any]:
-        return list(
-            self._translator.translate_batch(
-                [self._pieces(prompt) for prompt in prompts],
-                beam_size=1,
-                max_input_length=0,  # the default would cut prompts at 1,024 tokens
-                min_decoding_length=0,
-                max_decoding_length=cap,
-                return_end_token=True,
-                **runtime.batching(),
-                **settings,
-            )
+        return self._translator.translate(
+            [self._pieces(prompt) for prompt in prompts],
+            beam_size=1,
+            max_input_length=0,  # the default would cut prompts at 1,024 tokens
+            min_decoding_length=0,
+            max_decoding_length=cap,
+            return_end_token=True,
+            **settings,
         )
 
     def _pieces(self, tokens: Tokens) -> list[str]:

@@ -1,5 +1,6 @@
 """Any text model that transformers can run: chat models, base models and encoder-decoders."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,7 @@ import transformers
 
 from helpers.core.errors import InputError
 from helpers.models.base import Message, ServiceError
+from helpers.models.local import gpu
 from helpers.models.local.backend import T5_WINDOW, Generated, Sampling, Tokens, plain_text
 from helpers.models.local.checkpoint import Checkpoint
 
@@ -18,10 +20,16 @@ _WRITERS = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration", "MTModel")
 _WINDOW_KEYS = ("max_position_embeddings", "n_positions", "max_seq_len", "seq_length")
 _BATCH_TOKENS = {"cpu": 2048, "mps": 4096, "cuda": 8192}
 _ANSWER_CUE = "\n\nAnswer:"  # a base model only continues text, so it is shown where the reply starts
+# How a chat template may end, and what takes the model from there to its answer.
+_OPEN_THINKING = {
+    r"<((?:\w+:)?(?:think|thinking|thought|reasoning))>\s*\Z": r"\n</\1>\n\n",
+    r"\[THINK]\s*\Z": "[/THINK]",
+    r"<\|start\|>assistant\Z": "<|channel|>final<|message|>",  # gpt-oss, which would choose its analysis channel
+}
 
 
 class TorchBackend:
-    def __init__(self, checkpoint: Checkpoint, *, thinks: bool) -> None:
+    def __init__(self, checkpoint: Checkpoint, *, thinks: bool, answers_at_once: bool = False) -> None:
         self._checkpoint = checkpoint
         self._thinks = thinks
         kinds = checkpoint.config.get("architectures") or []
@@ -37,11 +45,13 @@ class TorchBackend:
         # A T5's config names a number of positions that binds nothing.
         self.hard_window = any(stated) and not hasattr(config, "relative_attention_num_buckets")
         self.window: int = next(filter(None, stated)) if self.hard_window else T5_WINDOW
-        self._device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+        self._closing = self._close_thinking() if answers_at_once and self._tokenizer.chat_template else ""
+        self._device = gpu.torch_trial().announced(f"{checkpoint.name} runs")
         self._precision = "bfloat16" if self._device == "cuda" and torch.cuda.is_bf16_supported() else "float32"
 
     def identity(self) -> dict[str, Any]:
-        return {"backend": "transformers", "precision": self._precision, "think": self._thinks}
+        closing = {"thinking_closed_by": self._closing} if self._closing else {}
+        return {"backend": "transformers", "precision": self._precision, "think": self._thinks, **closing}
 
     def fetch(self) -> None:
         self._checkpoint.weight_files()
@@ -52,7 +62,7 @@ class TorchBackend:
 
     def encode_prompt(self, messages: Sequence[Message]) -> Tokens:
         if self._tokenizer.chat_template:
-            return self._plain_tokens(self._chat_text(messages))
+            return self._plain_tokens(self._chat_text(messages) + self._closing)
         return tuple(self._tokenizer.encode(plain_text(messages) + _ANSWER_CUE * self._is_base, verbose=False))
 
     def encode_choice(self, choice: str) -> Tokens:
@@ -123,6 +133,12 @@ class TorchBackend:
             if len(messages) < 2 or messages[0].role != "system":
                 raise InputError(f"The chat template of {self._checkpoint.name} refuses the prompt: {error}") from error
             return self._chat_text([Message("user", plain_text(messages[:2])), *messages[2:]])
+
+    def _close_thinking(self) -> str:
+        """Some templates open the thinking whatever they are told, and an option's letter would be scored inside it."""
+        text = self._chat_text([Message("system", "Be brief."), Message("user", "Hello.")])
+        found = (match.expand(closing) for end, closing in _OPEN_THINKING.items() if (match := re.search(end, text)))
+        return next(found, "")
 
     def _batches(self, prompts: Sequence[Tokens], extras: Sequence[int]) -> Iterator[list[int]]:
         """Positions of prompts of like length, and with the same number of tokens to follow."""

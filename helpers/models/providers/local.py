@@ -1,5 +1,8 @@
 """`local:NAME`, a Hugging Face text model or a folder, run in this process."""
 
+import sys
+from importlib.util import find_spec
+
 from helpers.core.readiness import Readiness
 from helpers.models import EMBEDDED_MODEL
 from helpers.models.base import Model
@@ -23,6 +26,22 @@ def readiness() -> list[Readiness]:
         embedded = Readiness("Embedded model", True, f"{name}, downloaded; converted on first use")
     else:
         embedded = Readiness("Embedded model", False, f"{name} (1 GB) is fetched from Hugging Face on first use")
-    has_gpu = runtime.device() == "cuda"
-    detail = "local models run on it, by CUDA" if has_gpu else "no CUDA device, so the embedded model runs on the CPU"
-    return [embedded, Readiness("GPU", has_gpu, detail)]
+    return [embedded, _gpu_readiness()]
+
+
+def _gpu_readiness() -> Readiness:
+    from helpers.models.local import gpu, runtime
+
+    trials = {"The embedded models": runtime.gpu_trial()}
+    is_there = runtime.gpu_trial() != gpu.Trial("cpu")
+    if find_spec("torch") and (is_there or sys.platform == "darwin"):  # importing it takes seconds
+        trials["Chat models"] = gpu.torch_trial()
+    if set(trials.values()) == {gpu.Trial("cpu")}:
+        return Readiness("GPU", False, "no CUDA device, so local models run on the CPU")
+    details = [
+        f"{models} run on the CPU{': ' * bool(fault)}{fault.rstrip('.')}."
+        if device == "cpu"
+        else f"{models} run on it."
+        for models, (device, fault) in trials.items()
+    ]
+    return Readiness("GPU", not any(trial.fault for trial in trials.values()), " ".join(details))
