@@ -61,7 +61,8 @@ TABLES = {
     "questions": TableFormat(
         "questions.csv",
         {"question_id": "text", "cluster": "text", **_TEXTS, "gold": "integer"},
-        {"quantities": "json", "number": "text", "solution": "text", "group": "text", "fault": "text"},
+        # Not `group` and `fault`: like a researcher's own columns, those go on into the answers.
+        {"quantities": "json", "number": "text", "solution": "text"},
     ),
     "tokens": TableFormat(
         "step1_tokens.csv",

@@ -11,9 +11,10 @@ from helpers.datasets.records import Record
 
 ANSWER_FORMATS = ("letter", "text", "zero-based", "one-based")
 _FIRST_NUMBER = {"zero-based": 0, "one-based": 1}
+_LEAST_PROOFS = 10
 _ASK = f"Say which with --answer-format {'|'.join(ANSWER_FORMATS)}."
 _LETTER = re.compile(r"(?:option\s+)?\(?([a-z])[.)]?", re.IGNORECASE | re.ASCII)
-_LABELLED_TEXT = re.compile(r"\(?([A-Z])[.):]\s*(.+)", re.DOTALL)
+_LABELLED_TEXT = re.compile(r"\(?([A-Za-z])[.):]\s*(.+)", re.DOTALL)
 _NUMBER = re.compile(r"(0|[1-9][0-9]?)(?:[.,]0+)?")
 
 
@@ -21,19 +22,32 @@ class Key(NamedTuple):
     record: Record
     answer: str
     options: list[str]
+    labels: Sequence[str] = ()  # the row's own, in lower case
 
 
 def gold_numbers(keys: Sequence[Key], answer_format: str, *, counting: str = "") -> list[int]:
     """`answer_format` is what the user said. `counting` is a known format's own, which holds if it gives numbers."""
+    if not answer_format and all(key.answer.lower() in key.labels for key in keys):
+        return [key.labels.index(key.answer.lower()) + 1 for key in keys]
     if not answer_format and all(_NUMBER.fullmatch(key.answer) for key in keys):
         answer_format = counting
     formats = [answer_format] if answer_format else ["letter", "text", *_countings(keys)]
     readings = [{name: _read(key, name) for name in formats} for key in keys]
+    if not answer_format and _are_positions(readings):
+        readings = [reading | {"text": []} for reading in readings]
     # Wrong answers first: no flag would mend those.
     for key, reading in zip(keys, readings, strict=True):
         if not any(reading.values()):
             raise _no_option(key, answer_format)
     return [_only(key, reading) for key, reading in zip(keys, readings, strict=True)]
+
+
+def _are_positions(readings: list[dict[str, list[int]]]) -> bool:
+    """If one way of counting fits every row, and most can't be an option's text, the few that can are chance."""
+    proofs = sum(not reading["text"] for reading in readings)
+    return proofs >= max(_LEAST_PROOFS, len(readings) / 2) and any(
+        all(reading[name] for reading in readings) for name in readings[0] if name != "text"
+    )
 
 
 def _countings(keys: Sequence[Key]) -> list[str]:
@@ -65,7 +79,7 @@ def _by_letter(key: Key) -> int:
     if found := _LETTER.fullmatch(key.answer):
         return ascii_uppercase.index(found[1].upper()) + 1
     if found := _LABELLED_TEXT.fullmatch(key.answer):
-        gold = ascii_uppercase.index(found[1]) + 1
+        gold = ascii_uppercase.index(found[1].upper()) + 1
         return gold if gold in _by_text(key._replace(answer=found[2])) else 0
     return 0
 

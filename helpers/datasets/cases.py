@@ -40,8 +40,8 @@ class Source(Checked):
     """Where a case's questions are. Give `pinned` or `file`."""
 
     field_kind = "[data] key"
-    pinned: str = ""  # <owner>/<repo>/<path>, listed in data/pinned.toml
-    file: str = ""  # relative to the workbench, or shipped
+    pinned: str = ""  # <owner>/<repo>/<path>, a file or folder of data/pinned.toml
+    file: str = ""  # a file or folder, relative to the workbench or shipped; or hf:OWNER/NAME
     sample: str = ""  # the bundled stand-in for use without a network
     meanings: str = ""  # pinned file of the published meanings
     context: Literal["auto", "none", "rationale", "rationale-less-last-line"] = "auto"
@@ -49,6 +49,8 @@ class Source(Checked):
     answer_format: str = ""
     encoding: str = ""  # of a file that is not UTF-8, where it is detected wrongly
     keep_if: str = ""  # a column that must be true
+    leave_out: dict[str, str] = field(default_factory=dict)  # "FILE, row N" -> what is wrong with it
+    file_prefix: str = ""  # of a folder's files, and no part of their groups' names
     order_seed: int = 0  # if not 0, rows come in the order of pandas' sample(random_state=order_seed)
     answers: str = ""  # a calculation's keys, where they are not in or beside its file
     problem_seed: int = 0  # of the problems that a folder of scenarios gives

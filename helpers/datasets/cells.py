@@ -16,6 +16,9 @@ _ITEM = re.compile(
     r"(?P<after>\s*,\s*|\s+|$)",
     re.DOTALL,
 )
+_ARRAY = re.compile(
+    r"(?<=': )array\((\[.*?\])(?:,\s+dtype=\w+)?\)(?=, '|\}$)", re.DOTALL
+)  # as pandas saves nested lists
 _NOT_A_LIST = 'is not a JSON or Python list. Write it as ["first", "second"], or give each option a column.'
 _TAG = re.compile(r"""</?([a-zA-Z][a-zA-Z0-9]*)(?:\s(?:"[^"<]*"|[^<>])*+)?/?>""")
 _BLOCK_TAGS = {"br", "p", "div", "li", "ul", "ol", "tr", "td", "h1", "h2", "h3", "h4", "blockquote"}
@@ -32,13 +35,31 @@ def as_text(cell: object) -> str:
 
 def as_list(cell: Any) -> list[str]:
     """The options in a list, in the text of one, or in a dict such as {"A": ..., "B": ...}."""
+    return as_labelled(cell)[0]
+
+
+def as_labelled(cell: Any) -> tuple[list[str], list[str]]:
+    """The options, and their labels in lower case if the cell gives them any."""
     if isinstance(cell, str):
         cell = _parse(cell.strip())
+    if (
+        isinstance(cell, list)
+        and cell
+        and all(isinstance(item, dict) and {"label", "text"} <= item.keys() for item in cell)
+    ):
+        cell = {part: [item[part] for item in cell] for part in ("label", "text")}
     if isinstance(cell, dict):
-        cell = _in_label_order(cell)
+        ordered = _in_label_order(cell)
+        return [as_text(item) for item in ordered.values()], list(ordered)
     if not isinstance(cell, list):
         raise ValueError(_NOT_A_LIST)
-    return [as_text(item) for item in cell]
+    return [as_text(item) for item in cell], []
+
+
+def as_mapping(cell: Any) -> dict[Any, Any]:
+    if not isinstance(parsed := _parse(cell.strip()) if isinstance(cell, str) else cell, dict):
+        raise ValueError("is not an object.")
+    return parsed
 
 
 def unguarded(text: str) -> str:
@@ -56,17 +77,26 @@ def without_labels(options: list[str]) -> list[str]:
     return without_labels(rest) if options and len(rest) == len(options) else options  # Some rows are labelled twice.
 
 
+def without_dotted_labels(options: list[str]) -> list[str] | None:
+    """Less `A.`, `a)` or `A:`, or None unless every option has its own."""
+    labels = [
+        re.match(rf"\(?{letter}(?:\)\s*|[.:]\s+)(?=\S)", option, re.IGNORECASE)
+        for letter, option in zip(ascii_uppercase, options, strict=False)
+    ]
+    return [label.string[label.end() :] for label in labels if label] if labels and all(labels) else None
+
+
 def without_html(text: str) -> str:
     spaced = _TAG.sub(lambda tag: " " if tag[1].lower() in _BLOCK_TAGS else "", text)
     return " ".join(html.unescape(spaced).split())
 
 
 def _parse(text: str) -> Any:
-    if text[:1] + text[-1:] == "{}":
+    if text[:1] + text[-1:] == "{}" or (text.startswith("[{") and text.endswith("}]")):
         try:
             return json.loads(text, parse_int=str, parse_float=str)
         except (ValueError, RecursionError):
-            return _literal(text)
+            return _literal(_ARRAY.sub(r"\1", text))
     if text[:1] + text[-1:] not in ("[]", "()"):
         raise ValueError(_NOT_A_LIST if text else "is empty.")
     # Item by item, since Python itself would retype 1.50, and join NumPy's ['a' 'b'] into one string.
@@ -103,14 +133,16 @@ def _literal(source: str) -> Any:
         raise ValueError(_NOT_A_LIST) from None
 
 
-def _in_label_order(cell: dict[Any, Any]) -> list[Any]:
+def _in_label_order(cell: dict[Any, Any]) -> dict[str, Any]:
     by_label = {column_key(str(label)): text for label, text in cell.items()}
     if by_label.keys() == {"label", "text"} and all(isinstance(part, list) for part in by_label.values()):
         if len(by_label["label"]) != len(by_label["text"]):
             raise ValueError("has more or fewer labels than texts.")
+        if len(set(map(str, by_label["label"]))) < len(by_label["label"]):
+            raise ValueError("gives two options the same label.")
         return _in_label_order(dict(zip(map(str, by_label["label"]), by_label["text"], strict=True)))
     for labels in (ascii_uppercase.lower(), range(1, len(cell) + 1), range(len(cell))):
         order = [str(label) for label in labels][: len(cell)]
         if by_label.keys() == set(order):
-            return [by_label[label] for label in order]
+            return {label: by_label[label] for label in order}
     raise ValueError("should be a list, or have the keys A, B, ... or 1, 2, ...")

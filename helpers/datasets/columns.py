@@ -9,16 +9,25 @@ from typing import Literal
 from helpers.core.errors import InputError, unknown
 from helpers.datasets.records import Records, column_key
 
-# For each of our names: the usual ones, then those that count only when no usual one is there.
-_NAMES = {
+# For each of our names: the usual ones, then those that count only when no earlier one is there.
+_NAMES: dict[str, tuple[tuple[str, ...], ...]] = {
     "id": (("id", "question_id"), ("qid",)),
-    "cluster": (("cluster",), ()),
-    "context": (("context", "evidence", "passage"), ()),
-    "question": (("question", "question_sentence"), ("question_text",)),
-    "options": (("options", "choices"), ()),
-    "answer": (("answer", "gold", "correct"), ("correct_answer", "correct_option", "answer_key")),
-    "solution": ((), ("solution",)),
+    "cluster": (("cluster",),),
+    "context": (("context", "evidence", "passage"),),
+    "question": (("question", "question_sentence"), ("question_text",), ("question_stem", "stem", "input", "problem")),
+    "options": (("options", "choices"),),
+    "answer": (
+        ("answer", "gold", "correct"),
+        ("correct_answer", "correct_option", "answer_key"),
+        ("label", "target"),
+    ),
+    "solution": (("solution",),),
+    "group": (("group",), ("subject",), ("category",)),
+    "fault": (),
 }
+# These alone don't make a row a header: they stand in titles too.
+_EXTRAS = ("solution", "group")
+NO_GROUPS = "none"  # as in --column group=none
 _OUR_COLUMNS = {"questionid", "cluster", "context", "question", "options", "gold"}
 _OPTION_COLUMN = re.compile(r"(option|choice|answer|opt|)([a-z]|\d{1,3})")
 
@@ -36,9 +45,13 @@ class Layout:
     known_format: Literal["unmask", "realtimeqa", ""]
     drops_last_line: bool
     solution: str = ""
+    group: str = ""
+    fault: str = ""  # where the data's authors mark faulty questions
+    more_context: tuple[str, ...] = ()
 
     def unused(self, records: Records) -> list[str]:
-        used = {self.id, self.cluster, self.context, self.question, self.answer, self.solution, *self.options}
+        used = {self.id, self.cluster, self.context, self.question, self.answer, *self.options}
+        used |= {self.solution, self.group, self.fault, *self.more_context}
         return [name for name in records.columns.values() if name not in used]
 
 
@@ -47,7 +60,8 @@ def expected_names(chosen: Mapping[str, str]) -> list[str]:
     for ours in chosen:
         if ours not in _NAMES:
             raise unknown("--column name", ours, _NAMES)
-    return [name for usual, rarer in _NAMES.values() for name in (*usual, *rarer)] + list(chosen.values())
+    usual = [name for ours, ranks in _NAMES.items() if ours not in _EXTRAS for names in ranks for name in names]
+    return [*usual, "mc1_targets", *filter(None, chosen.values())]
 
 
 def find_layout(records: Records, chosen: Mapping[str, str], context: str) -> Layout:
@@ -74,8 +88,11 @@ def find_layout(records: Records, chosen: Mapping[str, str], context: str) -> La
         # A column that is already called context, as in our own questions.csv, is shown as it is.
         drops_last_line=context == "rationale-less-last-line" and "context" in named,
         solution=column("solution"),
+        group=column("group") if "group" in named else _group(records, free),
+        fault=column("fault") or (free.get("fault", "") if _known_format(records) == "unmask" else ""),
+        more_context=named.get("context", ())[1:] if shown else (),
     )
-    if layout.known_format == "unmask" and "number" in free:
+    if layout.known_format == "unmask" and "number" in free and records.rows[0].get("options") in ("[]", []):
         layout = replace(layout, options=(), answer=free["number"])
     elif layout.options:
         layout = replace(layout, solution="")
@@ -91,7 +108,9 @@ def find_layout(records: Records, chosen: Mapping[str, str], context: str) -> La
 
 
 def _named(records: Records, ours: str, theirs: str) -> tuple[str, ...]:
-    several = ours == "options" and column_key(theirs) not in records.columns
+    if ours == "group" and column_key(theirs) not in records.columns and theirs == NO_GROUPS:
+        return ("",)
+    several = ours in ("options", "context") and column_key(theirs) not in records.columns
     names = theirs.split(",") if several else [theirs]
     for name in names:
         if column_key(name) not in records.columns:
@@ -100,6 +119,7 @@ def _named(records: Records, ours: str, theirs: str) -> tuple[str, ...]:
 
 
 def _usual(records: Records, free: Mapping[str, str], ours: str) -> str:
+    blank = ""
     for names in _NAMES[ours]:
         found = [free[column_key(name)] for name in names if column_key(name) in free]
         if any(row.get(name) != row.get(found[0]) for name in found[1:] for row in records.rows):
@@ -107,8 +127,19 @@ def _usual(records: Records, free: Mapping[str, str], ours: str) -> str:
                 f"{records.path}: the columns {' and '.join(map(repr, found))} could each be the {ours}. "
                 f"Choose one, as in --column {ours}={found[0]}."
             )
-        if found:
+        if found and ours == "answer" and all(row.get(found[0]) == "" for row in records.rows):
+            blank = blank or found[0]  # AGIEval leaves `answer` empty, and gives `label`.
+        elif found:
             return found[0]
+    return blank
+
+
+def _group(records: Records, free: Mapping[str, str]) -> str:
+    """A column of lists or broken cells is no grouping, and no reason to refuse a file."""
+    for (key,) in _NAMES["group"]:
+        cells = [row.cells.get(key, "") for row in records.rows]
+        if key in free and all(isinstance(cell, str) for cell in cells) and any(cells):
+            return free[key]
     return ""
 
 

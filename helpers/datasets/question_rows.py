@@ -1,16 +1,25 @@
 """A file's rows as the table of questions. Every row becomes a question or an error."""
 
+import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
 
 from helpers.core.errors import InputError
 from helpers.core.files import fingerprint
 from helpers.datasets.answer_keys import Key, gold_numbers
-from helpers.datasets.cells import as_list, as_text, unguarded, without_html, without_labels
+from helpers.datasets.cells import (
+    as_labelled,
+    as_list,
+    as_text,
+    unguarded,
+    without_dotted_labels,
+    without_html,
+    without_labels,
+)
 from helpers.datasets.columns import Layout, no_options
 from helpers.datasets.number_keys import exact_number, split_solution, written
 from helpers.datasets.records import Record, Records, column_key
@@ -18,8 +27,19 @@ from helpers.datasets.records import Record, Records, column_key
 MAX_CHARACTERS = 100_000
 MAX_OPTIONS = 26
 _COUNTING = {"unmask": "one-based", "realtimeqa": "zero-based", "": ""}
+_NAME = re.compile(r"[A-Z]\. [A-Z][a-z]+")
+_PADDING = "N/A"
+_SOUND = ("ok", "none", "no", "false", "0")
 
 Parsed = TypeVar("Parsed")
+
+
+class Sheet(NamedTuple):
+    """One file of a data set."""
+
+    records: Records
+    layout: Layout
+    group: str = ""  # for rows that name none
 
 
 @dataclass(slots=True)
@@ -29,26 +49,34 @@ class _Question:
     cluster: str
     context: str
     question: str
+    extras: dict[str, str]
 
 
 def question_table(records: Records, layout: Layout, *, answer_format: str) -> pd.DataFrame:
     """The columns of questions.csv, in the file's order."""
-    for record in records.rows:  # Before the slower work, so that a large file is refused early.
-        _check_length(
-            record, [record.get(layout.question), "" if layout.drops_last_line else record.get(layout.context)]
-        )
-    questions = [_question(record, layout) for record in records.rows]
-    keys = [question.key for question in questions]
-    if layout.options:
-        golds = gold_numbers(keys, answer_format, counting=_COUNTING[layout.known_format])
+    return joined_table([Sheet(records, layout)], answer_format=answer_format)
+
+
+def joined_table(sheets: Sequence[Sheet], *, answer_format: str) -> pd.DataFrame:
+    """`question_table` for several files. They are taken to write their answers in one way."""
+    for records, layout, _ in sheets:  # Before the slower work, so that a large file is refused early.
+        for record in records.rows:
+            context = "" if layout.drops_last_line else record.get(layout.context)
+            _check_length(record, [record.get(layout.question), context])
+    by_sheet = [_questions(sheet) for sheet in sheets]
+    questions = [question for part in by_sheet for question in part]
+    first = sheets[0]
+    if first.layout.options:
+        formats = {sheet.layout.known_format for sheet in sheets}
+        counting = _COUNTING[first.layout.known_format] if len(formats) == 1 else ""
+        golds = gold_numbers([question.key for question in questions], answer_format, counting=counting)
+        _drop_padding(questions, golds)
         answers: dict[str, Any] = {"gold": golds}
     else:
-        golds = [0] * len(keys)
-        answers = {"gold": pd.array([None] * len(keys), "Int64"), **_numbers(records, layout, keys, answer_format)}
-    if any(question.id for question in questions):
-        _check_ids(questions)
-    else:
-        _make_ids(questions, golds)
+        golds = [0] * len(questions)
+        answers = {"gold": pd.array([None] * len(golds), "Int64"), **_numbers(first, questions, answer_format)}
+    _settle_ids(by_sheet, golds)
+    extras = [name for name in ("group", "fault") if any(name in question.extras for question in questions)]
     return pd.DataFrame(
         {
             "question_id": [question.id for question in questions],
@@ -57,29 +85,58 @@ def question_table(records: Records, layout: Layout, *, answer_format: str) -> p
             "question": [question.question for question in questions],
             "options": [question.key.options for question in questions],
             **answers,
+            **{name: [question.extras.get(name, "") for question in questions] for name in extras},
         }
     )
 
 
-def _numbers(records: Records, layout: Layout, keys: list[Key], answer_format: str) -> dict[str, list[str]]:
+def _questions(sheet: Sheet) -> list[_Question]:
+    questions = [_question(record, sheet.layout) for record in sheet.records.rows]
+    if sheet.group:
+        for question in questions:
+            question.extras["group"] = question.extras.get("group") or sheet.group
+    if sheet.layout.known_format != "unmask":
+        _drop_labels(questions)
+    return questions
+
+
+def _drop_labels(questions: list[_Question]) -> None:
+    """`A. heron` is labelled if most of the file is. Alone, `A. Lincoln` beside `B. Obama` is a name."""
+    labelled = [(q, bare) for q in questions if (bare := without_dotted_labels(q.key.options))]
+    are_names = len(labelled) == 1 and all(_NAME.fullmatch(option) for option in labelled[0][0].key.options)
+    if 2 * len(labelled) > len(questions) and not are_names:
+        for question, bare in labelled:
+            question.key.options[:] = bare
+
+
+def _drop_padding(questions: list[_Question], golds: list[int]) -> None:
+    """MMLU-Pro fills its rows up with N/A. In a file where none has two, N/A is a real option."""
+    if any(question.key.options[-2:] == [_PADDING] * 2 for question in questions):
+        for question, gold in zip(questions, golds, strict=True):
+            while len(options := question.key.options) > max(gold, 2) and options[-1] == _PADDING:
+                options.pop()
+
+
+def _numbers(sheet: Sheet, questions: list[_Question], answer_format: str) -> dict[str, list[str]]:
     """Keys and solutions, unless this looks like multiple choice whose options we failed to find."""
+    (records, layout, _), keys = sheet, [question.key for question in questions]
     solutions, texts = zip(*(split_solution(key.answer) for key in keys), strict=True)
     numbers = [exact_number(text) for text in texts]
     if answer_format != "number" and not any(solutions) and layout.known_format != "unmask":
         if answer_format or numbers.count(None) > len(numbers) / 2:
             raise no_options(records)
         others = [records.rows[0].get(column) for column in layout.unused(records)]
-        most = MAX_OPTIONS if any(str(cell).startswith(("[", "{")) for cell in others) else len(others)
+        is_class = column_key(layout.answer) == "label" or (5 * len(set(texts)) <= len(texts) and len(set(texts)) <= 5)
+        most = MAX_OPTIONS if is_class or any(str(cell).startswith(("[", "{")) for cell in others) else len(others)
         if most > 1 and all(text.isdecimal() and int(text) <= most for text in texts):
             raise InputError(f"{no_options(records)} If the answers are results, add --answer-format number.")
     for key, text, number in zip(keys, texts, numbers, strict=True):
         if number is None:
             raise key.record.error(f"the answer {text[-60:]!r} is not one number, such as 1250, 0.75 or 3/4.")
-    if layout.solution not in ("", layout.answer):
-        solutions = tuple(
-            unguarded(_cell(key.record, layout.solution, as_text)).partition("####")[0].strip() for key in keys
-        )
-    return {"number": [written(number) for number in numbers if number is not None], "solution": list(solutions)}
+    return {
+        "number": [written(number) for number in numbers if number is not None],
+        "solution": [q.extras.get("solution") or solution for q, solution in zip(questions, solutions, strict=True)],
+    }
 
 
 def _question(record: Record, layout: Layout) -> _Question:
@@ -88,17 +145,25 @@ def _question(record: Record, layout: Layout) -> _Question:
         return unguarded(cell) if layout.known_format == "unmask" else cell
 
     _check_length(record, [record.get(column) for column in layout.options], slack=10)  # Before any parsing.
-    context, question = text(layout.context), text(layout.question)
+    context = " ".join(filter(None, map(text, (layout.context, *layout.more_context))))
+    question = text(layout.question)
     if not question:
         raise record.error(f"the question (column {layout.question!r}) is empty. Fill it in, or delete the row.")
     if layout.drops_last_line:
         context = context.rpartition("\n")[0].strip()
-    options = _options(record, layout) if layout.options else []
+    options, labels = _options(record, layout) if layout.options else ([], [])
     _check_length(record, [context, question, *options])
     if layout.known_format == "realtimeqa" and column_key(layout.context) == "evidence":
         context = without_html(context)
     answer = _cell(record, layout.answer, lambda cell: _answer(cell, options))
-    return _Question(Key(record, answer, options), text(layout.id), text(layout.cluster), context, question)
+    extras = {"group": text(layout.group)} if layout.group else {}
+    if layout.fault:
+        fault = " ".join(text(layout.fault).lower().replace("_", " ").split())
+        extras["fault"] = "" if fault in _SOUND else fault
+    if layout.solution not in ("", layout.answer):
+        extras["solution"] = text(layout.solution).partition("####")[0].strip()
+    key = Key(record, answer, options, labels)
+    return _Question(key, text(layout.id), text(layout.cluster), context, question, extras)
 
 
 def _cell(record: Record, column: str, parse: Callable[[Any], Parsed]) -> Parsed:
@@ -115,11 +180,12 @@ def _check_length(record: Record, parts: list[Any], slack: int = 1) -> None:
         raise record.error(f"it has {length:,} characters, and the limit for a question is {MAX_CHARACTERS:,}.")
 
 
-def _options(record: Record, layout: Layout) -> list[str]:
+def _options(record: Record, layout: Layout) -> tuple[list[str], list[str]]:
+    labels: list[str] = []
     if isinstance(listed := record.get(layout.options[0]), list) and any(listed[MAX_OPTIONS:]):
         options = listed
     elif len(layout.options) == 1:
-        options = _cell(record, layout.options[0], as_list)
+        options, labels = _cell(record, layout.options[0], as_labelled)
     else:
         options = [_cell(record, column, as_text) for column in layout.options]
     while options and not options[-1]:
@@ -128,7 +194,7 @@ def _options(record: Record, layout: Layout) -> list[str]:
         raise record.error(f"a question needs 2 to {MAX_OPTIONS} options, and this one has {len(options):,}.")
     if "" in options:
         raise record.error(f"option {options.index('') + 1} is empty, though a later one is not.")
-    return options if layout.known_format == "unmask" else without_labels(options)
+    return options if layout.known_format == "unmask" else without_labels(options), labels[: len(options)]
 
 
 def _answer(cell: Any, options: list[str]) -> str:
@@ -152,6 +218,19 @@ def _listed(cell: str) -> list[str]:
         return [cell[1:].removesuffix("]")]  # [B]
 
 
+def _settle_ids(by_sheet: list[list[_Question]], golds: list[int]) -> None:
+    """Where files number their rows alike, each id gets its file's name before it."""
+    questions = [question for part in by_sheet for question in part]
+    named = [part for part in by_sheet if any(question.id for question in part)]
+    for part in named:
+        _check_ids(part)
+    given = [question for part in named for question in part]
+    if len({question.id for question in given}) < len(given):
+        for question in given:
+            question.id = f"{question.key.record.path.name}/{question.id}"
+    _make_ids([(question, gold) for question, gold in zip(questions, golds, strict=True) if not question.id])
+
+
 def _check_ids(questions: list[_Question]) -> None:
     rows: dict[str, int] = {}
     for question in questions:
@@ -163,10 +242,10 @@ def _check_ids(questions: list[_Question]) -> None:
         rows[question.id] = record.number
 
 
-def _make_ids(questions: list[_Question], golds: list[int]) -> None:
+def _make_ids(keyed: list[tuple[_Question, int]]) -> None:
     """From the text alone, so that a question keeps its masks when rows are moved or added."""
     copies: Counter[str] = Counter()
-    for question, _ in sorted(zip(questions, golds, strict=True), key=lambda pair: (pair[1], pair[0].cluster)):
+    for question, _ in sorted(keyed, key=lambda pair: (pair[1], pair[0].cluster)):
         name = "q" + fingerprint(question.context, question.question, question.key.options)[:12]
         copies[name] += 1
         question.id = name if copies[name] == 1 else f"{name}-{copies[name]}"

@@ -11,12 +11,15 @@ from helpers.core.advice import say
 from helpers.core.errors import InputError, unknown
 from helpers.core.files import file_sha256
 from helpers.core.text import encoded_as
-from helpers.core.workbench import resource, user_path
+from helpers.core.workbench import user_path
 from helpers.datasets.answer_keys import ANSWER_FORMATS
 from helpers.datasets.cases import Case, Source, number_factor
-from helpers.datasets.columns import expected_names, find_layout, no_options
-from helpers.datasets.downloads import fetch
-from helpers.datasets.question_rows import question_table
+from helpers.datasets.columns import NO_GROUPS, expected_names, no_options
+from helpers.datasets.data_files import folder_contents, is_table, table_files
+from helpers.datasets.data_files import source_file as source_file
+from helpers.datasets.groups import file_groups, spread
+from helpers.datasets.layouts import plain_layout
+from helpers.datasets.question_rows import Sheet, joined_table
 from helpers.datasets.records import Record, column_key, read_records
 
 # Each task reads its own questions: from a case, its file and a least number, to a table and the files' hashes.
@@ -26,6 +29,7 @@ _READERS = {
     "calculation": "helpers.datasets.calculations:load_problems",
     "free-text": "helpers.judges.kqa.gold:load_study",
 }
+_ENOUGH_KEYS = 20
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -45,64 +49,83 @@ def read_questions(
     path: str | Path, *, columns: Mapping[str, str] | None = None, answer_format: str = "", context: str = "auto"
 ) -> pd.DataFrame:
     """The multiple-choice questions in a file. `columns` maps our names to the file's."""
-    return _read(user_path(path), "choice", dict(columns or {}), answer_format, context)
+    source = Source(file=str(path), columns=dict(columns or {}), answer_format=answer_format, context=context)
+    return _table(_sheets(source, table_files(source, user_path(path))), source, "choice")
 
 
 def with_task(case: Case) -> Case:
     """On the user's data: a file with options is multiple choice, and one without has numbers for answers."""
     if case.task not in ("choice", "number"):
         return case
-    source = case.data
     try:
-        records = read_records(source_file(source), expected_names(source.columns))
-        return replace(case, task="choice" if find_layout(records, source.columns, "auto").options else "number")
+        first = next(iter(table_files(case.data, source_file(case.data)).values()))
+        with encoded_as(case.data.encoding):
+            return replace(case, task="choice" if _sheet(case.data, first).layout.options else "number")
     except InputError:  # Step 1 reports it. The later steps need no file.
         return case
-
-
-def source_file(source: Source) -> Path:
-    """The local file that a case reads: the checked download, the user's file, or else a shipped one."""
-    if bool(source.pinned) == bool(source.file):
-        raise InputError("A case's [data] table needs either `pinned` or `file`.")
-    if source.pinned:
-        return fetch(source.pinned)
-    shipped = resource(source.file)
-    return shipped if source.file.startswith("data/") and shipped.exists() else user_path(source.file)
 
 
 def load_choices(case: Case, path: Path, at_least: int) -> tuple[pd.DataFrame, dict[str, str]]:
     source = case.data
     if case.task == "number" and number_factor(case.numbers.factor):
         raise InputError("Converting a problem's numbers would make its key wrong. Give --numbers off.")
-    table = _read(path, case.task, source.columns, source.answer_format, source.context, source.keep_if)
+    files = table_files(source, path)
+    if (
+        path.is_dir()
+        and source.file
+        and (others := [file.name for file in folder_contents(path) if not is_table(file)])
+    ):
+        say(f"Not read, since they are no tables: {', '.join(others)[:500]}.")
+    sheets = _sheets(source, files)
+    table = _table(sheets, source, case.task)
     if source.order_seed:
         table = table.sample(frac=1, random_state=source.order_seed, ignore_index=True)
-    return table, {source.pinned or source.file: file_sha256(path)}
+    if len(sheets) > 1 or sheets[0].layout.known_format != "unmask":  # Our own table has its order already.
+        table = spread(table, source.order_seed)
+    return table, {name: file_sha256(file) for name, file in files.items()}
 
 
-def _read(
-    path: Path, task: str, columns: dict[str, str], answer_format: str, context: str, keep_if: str = ""
-) -> pd.DataFrame:
-    if answer_format and answer_format not in (*ANSWER_FORMATS, "number"):
-        raise unknown("answer format", answer_format, ANSWER_FORMATS)
-    records = read_records(path, expected_names(columns))
-    layout = find_layout(records, columns, context)
-    if task == "choice" and not layout.options:
-        raise no_options(records)
-    if task == "number":
-        layout = replace(layout, options=())
-    if context == "auto" and not layout.context and (unused := layout.unused(records)):
-        say(
-            f"{path.name} has no context column, so its questions are asked without one. "
-            f"To show one of its other columns ({', '.join(unused)[:200]}), add --column context=NAME."
-        )
-    if keep_if:
+def _sheets(source: Source, files: dict[str, Path]) -> list[Sheet]:
+    if source.answer_format and source.answer_format not in (*ANSWER_FORMATS, "number"):
+        raise unknown("answer format", source.answer_format, ANSWER_FORMATS)
+    paths = list(files.values())
+    groups = [""] * len(paths) if source.columns.get("group") == NO_GROUPS else file_groups(paths, source.file_prefix)
+    for place, cause in source.leave_out.items():
+        say(f"Left out {place}: {cause}")
+    return [_sheet(source, path)._replace(group=group) for path, group in zip(paths, groups, strict=True)]
+
+
+def _sheet(source: Source, path: Path) -> Sheet:
+    records = read_records(path, expected_names(source.columns))
+    rows = [row for row in records.rows if f"{path.name}, row {row.number}" not in source.leave_out]
+    if not rows:
+        raise InputError(f"The case leaves out every row of {path}.")
+    records, layout = plain_layout(replace(records, rows=rows), source.columns, source.context)
+    if keep_if := source.keep_if:
         if column_key(keep_if) not in records.columns:
             raise InputError(f"{path}: {unknown('keep_if column', keep_if, records.columns.values())}")
         records = replace(records, rows=[row for row in records.rows if _is_true(row, keep_if)])
         if not records.rows:
             raise InputError(f"{path} has no row in which {keep_if!r} is true.")
-    return question_table(records, layout, answer_format=answer_format)
+    return Sheet(records, layout)
+
+
+def _table(sheets: list[Sheet], source: Source, task: str) -> pd.DataFrame:
+    for records, layout, _ in sheets:
+        if task == "choice" and not layout.options:
+            raise no_options(records)
+        if task == "number" and layout.options:
+            raise InputError(f"{records.path} has options, and this study's answers are numbers. Run it on its own.")
+    records, layout, _ = sheets[0]
+    if source.context == "auto" and not layout.context and (unused := layout.unused(records)):
+        say(
+            f"{records.path.name} has no context column, so its questions are asked without one. "
+            f"To show one of its other columns ({', '.join(unused)[:200]}), add --column context=NAME."
+        )
+    table = joined_table(sheets, answer_format=source.answer_format)
+    if task == "choice" and len(table) >= _ENOUGH_KEYS and table["gold"].nunique() == 1:
+        say(f"Every key is option {table['gold'][0]}, which a model could favour by habit. Add --shuffle-options.")
+    return table
 
 
 def _is_true(record: Record, column: str) -> bool:

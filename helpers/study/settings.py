@@ -55,7 +55,9 @@ class Settings(RequestSettings):
     numbers: _Factor | None = _grid(None, "override the case's number conversion", "FACTOR|off")
     shuffle_options: Switch = _grid(False, "reorder options in each trial")
 
-    data: Text | None = _own(None, "CSV, TSV, JSON, JSON Lines, XLSX or Parquet", "FILE")
+    data: Text | None = _own(
+        None, "CSV, TSV, JSON, JSON Lines, XLSX, Parquet, a folder of them, or hf:OWNER/NAME", "FILE"
+    )
     columns: Pairs = _own({}, "name a column, as in context=article", "OURS=THEIRS", "--column", repeat=True)
     answer_format: Text | None = _own(None, "letter, text, zero-based, one-based or number", "FORMAT")
     encoding: Encoding | None = encoding_setting(group="your own questions")

@@ -1,11 +1,14 @@
 """What a study's settings name: its questions and its definer."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from helpers.core.errors import InputError, unknown
-from helpers.core.tables import read_table
+from helpers.core.record import read_record
+from helpers.core.tables import read_header, read_table
+from helpers.datasets.columns import NO_GROUPS
 from helpers.datasets.downloads import fetch
 from helpers.datasets.questions import load_questions
 from helpers.engine import Engine
@@ -20,8 +23,20 @@ def choose_questions(study: Study) -> tuple[pd.DataFrame, dict[str, Any]]:
     """The first N of the case's questions, and what run.json says of them."""
     wanted = study.settings.questions
     found = load_questions(study.case, at_least=0 if wanted == "all" else int(wanted))
+    if "group" in found.table and _began_without_groups(study, found.sources):
+        source = replace(study.case.data, columns=study.case.data.columns | {"group": NO_GROUPS})
+        found = load_questions(replace(study.case, data=source))
     table = found.table if wanted == "all" else found.table.head(int(wanted))
     return table, {"questions": {"used": len(table), "available": len(found.table)}, "data": found.sources}
+
+
+def _began_without_groups(study: Study, sources: dict[str, str]) -> bool:
+    """A study from before groups were read keeps its file's order, or a larger N would ask other questions."""
+    record, path = read_record(study.folder), study.path("questions")
+    if study.settings.remask or not path.exists() or record.get("data") != sources:
+        return False
+    is_same_reading = record.get("settings", {}).get("columns", {}) == study.settings.columns
+    return is_same_reading and "group" not in read_header(path)
 
 
 def defining_model(study: Study) -> Model | None:

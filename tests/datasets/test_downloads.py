@@ -106,7 +106,7 @@ def test_the_newest_file_needs_no_pin_and_may_not_exist(upstream):
 
 
 def test_every_pin_matches_the_public_data(mirror):
-    assert len({name.split("/")[0] for name in pins()}) == 5
+    assert len({name.split("/")[0] for name in pins()}) == 10
     assert all(fetch(name) == mirror / name for name in pins())
 
 

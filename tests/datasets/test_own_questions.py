@@ -172,7 +172,7 @@ def test_a_wrong_file_gets_one_message_with_file_row_and_cause(content, message)
         read_questions("quiz.txt")
 
 
-@pytest.mark.parametrize(("path", "message"), [("absent.csv", "does not exist"), (".", "is a folder")])
+@pytest.mark.parametrize(("path", "message"), [("absent.csv", "does not exist"), (".", "holds no CSV")])
 def test_a_path_that_is_no_file(path, message):
     with pytest.raises(InputError, match=message):
         read_questions(path)

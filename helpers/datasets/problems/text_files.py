@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from helpers.core.errors import InputError
+from helpers.datasets.data_files import folder_contents, is_table
 from helpers.datasets.problems.keys import Key, read_keys
 from helpers.datasets.question_rows import MAX_CHARACTERS
 from helpers.datasets.records import read_text
@@ -35,7 +36,9 @@ class Problem(NamedTuple):
 def is_problem(path: Path) -> bool:
     """Whether `--data` names calculation problems. A table of questions can be saved as .txt too."""
     if path.is_dir():
-        return any(problem_files(path)) or any(path.glob("*.toml"))
+        contents = folder_contents(path)
+        texts = [file for file in problem_files(path) if file in contents or not any(map(is_table, contents))]
+        return any(texts) or any(path.glob("*.toml"))
     if path.suffix.lower() not in TEXT_SUFFIXES or not path.is_file() or path.stat().st_size > _MOST_BYTES:
         return False
     text = read_text(path)

@@ -4,8 +4,9 @@ import csv
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
+from string import ascii_uppercase
 from typing import Any
 
 from helpers.core.errors import InputError
@@ -21,10 +22,13 @@ from helpers.datasets.records.rows import (
 )
 
 _SEPARATORS = ",;\t|"
+_NAME_OR_ID = re.compile(r"[\w.-]*", re.ASCII)
 
 
 def delimited_rows(path: Path, text: str, expected: set[str]) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
+    if "options" in expected and (bare := _without_header(path, text, expected)):
+        return bare
     separator, header_at = _find_separator(path, text, expected)
     titles = [[""]] * header_at
     below_titles = text.split("\n", header_at)[-1]
@@ -34,6 +38,31 @@ def delimited_rows(path: Path, text: str, expected: set[str]) -> Iterator[Row]:
         yield from _well_quoted(path, below_titles, separator, first_row=header_at + 1)
 
     return under_header(path, grid(), header_at)
+
+
+def _without_header(path: Path, text: str, expected: set[str]) -> Iterator[Row] | None:
+    """The rows of a file like MMLU's: a question, its options and the key's letter, from the first line on."""
+    for mark in _SEPARATORS:
+        with suppress(InputError):
+            top = [cells for cells in islice(_grid(path, text, mark, 1), HEADER_WITHIN_ROWS) if any(cells)]
+            if width := _bare_width(top, expected):
+                break
+    else:
+        return None
+    header = ["question", *ascii_uppercase[: width - 2], "answer"]
+    return under_header(path, chain([header], _well_quoted(path, text, mark, first_row=1)), 0, first_row=0)
+
+
+def _bare_width(top: list[list[str]], expected: set[str]) -> int:
+    """0 unless the rows have that shape. An id, subject or passage before the question would shift every column."""
+    if not top or not 4 <= (width := len(top[0])) <= 28 or header_score(top[0], expected) > 1:
+        return 0
+    letters = set(ascii_uppercase[: width - 2])
+    keyed = [cells for cells in top if len(cells) == width and cells[-1].strip().upper() in letters]
+    if top[0] not in keyed or 2 * len(keyed) <= len(top):
+        return 0
+    shifted = sum(bool(_NAME_OR_ID.fullmatch(cells[0])) or cells[1].rstrip().endswith("?") for cells in keyed)
+    return width if 2 * shifted < len(keyed) else 0
 
 
 def _find_separator(path: Path, text: str, expected: set[str]) -> tuple[str, int]:

@@ -98,7 +98,7 @@ def no_header(path: Path, top: Sequence[Sequence[object]]) -> InputError:
     )
 
 
-def under_header(path: Path, grid: Iterable[Sequence[Any]], header_at: int) -> Iterator[Row]:
+def under_header(path: Path, grid: Iterable[Sequence[Any]], header_at: int, first_row: int = 1) -> Iterator[Row]:
     """The rows of a grid below its header, each cell beside its column's name."""
     header: list[str] = []
     for index, cells in enumerate(grid):
@@ -110,6 +110,6 @@ def under_header(path: Path, grid: Iterable[Sequence[Any]], header_at: int) -> I
                 header.pop()
         elif stray := [cell for cell in cells[len(header) :] if not is_blank(cell)]:
             cause = f"{str(stray[0])[:60]!r} stands beyond the header's last column. Name that column, or "
-            raise row_error(path, index + 1, cause + "put quotes round cells that hold the separator.")
+            raise row_error(path, index + first_row, cause + "put quotes round cells that hold the separator.")
         elif list(cells[: len(header)]) != header:  # Joined files repeat their header.
-            yield index + 1, list(zip(header, cells, strict=False))
+            yield index + first_row, list(zip(header, cells, strict=False))

@@ -1,0 +1,54 @@
+"""The local files behind a case's [data]: a pinned file or folder, the user's own, or a Hugging Face data set."""
+
+import re
+from pathlib import Path
+
+from helpers.core.errors import InputError
+from helpers.core.workbench import resource, user_path
+from helpers.datasets import hub
+from helpers.datasets.cases import Source
+from helpers.datasets.downloads import fetch, fetch_folder, pins
+
+_TABLES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet")
+_NO_DATA = re.compile(r"[.~].*|(?:readme|licen[cs]e)(?:\..*)?|dataset_infos?\.json", re.IGNORECASE)
+
+
+def source_file(source: Source) -> Path:
+    """The local file or folder that a case reads: the checked download, the user's, or else a shipped one."""
+    if bool(source.pinned) == bool(source.file):
+        raise InputError("A case's [data] table needs either `pinned` or `file`.")
+    if source.pinned:
+        return fetch_folder(source.pinned) if _pinned_under(source.pinned) else fetch(source.pinned)
+    if source.file.startswith(hub.PREFIX):
+        return next(iter(hub.hub_files(source.file).values()))
+    shipped = resource(source.file)
+    return shipped if source.file.startswith("data/") and shipped.exists() else user_path(source.file)
+
+
+def table_files(source: Source, path: Path) -> dict[str, Path]:
+    """Each file of questions at `path`, which `source_file` gave, by its name in run.json."""
+    if source.file.startswith(hub.PREFIX):
+        return hub.hub_files(source.file)
+    if not path.is_dir():
+        return {source.pinned or source.file: path}
+    if source.pinned:
+        return {name: path / Path(name).relative_to(source.pinned) for name in _pinned_under(source.pinned)}
+    found = [file for file in folder_contents(path) if is_table(file)]
+    if not found:
+        inner = [file.name for file in folder_contents(path) if file.is_dir()]
+        hint = f" Name one of its folders: {', '.join(inner)[:200]}." if inner else ""
+        raise InputError(f"{path} holds no CSV, TSV, JSON, JSON Lines, XLSX or Parquet file.{hint}")
+    return {f"{source.file.rstrip('/')}/{file.name}": file for file in found}
+
+
+def folder_contents(folder: Path) -> list[Path]:
+    """Less hidden files, a spreadsheet's lock, and what only describes the data."""
+    return [path for path in sorted(folder.iterdir()) if not _NO_DATA.fullmatch(path.name)]
+
+
+def is_table(path: Path) -> bool:
+    return path.suffix.lower() in _TABLES and path.is_file()
+
+
+def _pinned_under(folder: str) -> list[str]:
+    return sorted(name for name in pins() if name.startswith(folder.rstrip("/") + "/"))
