@@ -35,6 +35,7 @@ dependencies:
       - openpyxl
       - pandas>=3,<4
       - papermill>=2.7,<3
+      - py3langid>=0.4,<0.5
       - pyarrow
       - pydantic>=2.11,<3
       - python-dotenv

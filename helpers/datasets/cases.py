@@ -19,6 +19,7 @@ FIELDS: Final = ("context", "question", "options")
 SAMPLE_SUFFIX = "-sample"
 OWN_DATA_CASE = "_own-data"
 OWN_PROBLEM_CASE = "mskcal-generated"
+_PUBLISHED_DATA = "isfhub/maskcode/"
 
 
 def _pattern(text: str) -> str:
@@ -65,6 +66,18 @@ class MaskRule(Checked):
     visible_passages: _Patterns = ()  # patterns over a whole field; units that touch a match stay visible there
     parts_of_speech: tuple[_Tag, ...] = ("PROPN", "NOUN", "VERB", "ADJ", "ADV")  # spaCy's tags for maskable words
     entities: bool = True  # whether a named entity is maskable whatever its tag
+    # What a fair question needs. The published cases have these off, unless their file says otherwise.
+    keep_numbers: bool = True  # with their units of measure
+    keep_formulas: bool = True
+    keep_latex: bool = True
+    keep_code: bool = True
+    keep_negations: bool = True
+    keep_comparatives: bool = True
+    keep_quantifiers: bool = True
+    check_language: bool = True  # whether questions in another language than the pipeline's stop the run
+
+
+FAIR_SWITCHES = tuple(name for name in MaskRule.__annotations__ if name.startswith("keep_"))
 
 
 @dataclass(frozen=True)
@@ -138,7 +151,18 @@ def _case_for(data: str) -> str:
 
 
 def case_from_dict(values: Mapping[str, Any]) -> Case:
-    return Case(**values)
+    case = Case(**values)
+    return _switched_off(case, values) if case.data.pinned.startswith(_PUBLISHED_DATA) else case
+
+
+def recorded_case(values: Mapping[str, Any]) -> Case:
+    """The case of a run.json. A switch that it doesn't name had no part in its masks."""
+    return _switched_off(Case(**values), values)
+
+
+def _switched_off(case: Case, values: Mapping[str, Any]) -> Case:
+    unsaid = {name: False for name in FAIR_SWITCHES if name not in values.get("mask", {})}
+    return replace(case, mask=replace(case.mask, **unsaid))  # type: ignore[arg-type]
 
 
 def number_factor(factor: object) -> Decimal | None:

@@ -19,7 +19,7 @@ from helpers.core.formats import TABLES
 from helpers.core.record import read_record
 from helpers.core.tables import read_rows
 from helpers.core.workbench import shown_path, user_path
-from helpers.datasets.cases import SAMPLE_SUFFIX, Case, case_from_dict, case_names, load_case
+from helpers.datasets.cases import SAMPLE_SUFFIX, Case, case_names, load_case, recorded_case
 from helpers.pages.style import looks
 from helpers.steps.modes import TABLE_COLUMN, table_of, usual_table
 
@@ -168,7 +168,7 @@ class Results:
     def _case(self) -> Case:
         name = self.folder.resolve().name
         if "case" in self.record:
-            return case_from_dict({"name": name, **self.record["case"]})
+            return recorded_case({"name": name, **self.record["case"]})
         if name.removesuffix(SAMPLE_SUFFIX) in case_names():
             return load_case(name)
         return Case(name, is_sample=name.endswith(SAMPLE_SUFFIX))

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from helpers.core.errors import InputError
-from helpers.steps.modes import MODES, Mode
+from helpers.steps.modes import MODES as KNOWN_MODES
+from helpers.steps.modes import Mode
 
 if TYPE_CHECKING:
     import pandas as pd
 
+MODES = tuple(KNOWN_MODES)  # their names, as released
 DEFAULT_SEED = 12345
 MOST_PROMPTS = 10_000_000
 
@@ -25,7 +27,7 @@ class Grid:
     def prompts(self, questions: int) -> int:
         return questions * len(self.rates) * len(self.modes) * self.trials
 
-    def check(self, questions: "pd.DataFrame", models: int = 1, modes: Mapping[str, Mode] = MODES) -> None:
+    def check(self, questions: "pd.DataFrame", models: int = 1, modes: Mapping[str, Mode] = KNOWN_MODES) -> None:
         """Refuse a grid that these questions can't fill, or that is too large."""
         if (prompts := self.prompts(len(questions)) * models) > MOST_PROMPTS:
             raise InputError(

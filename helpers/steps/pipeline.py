@@ -29,6 +29,7 @@ STEPS = (
         "tokenize",
         writes=("questions", "tokens"),
         settings=("preset", "questions", "data", "columns", "answer_format", "encoding", "spacy_model"),
+        rules=2,
     ),
     Step(2, "02_define_words", "define words", ("questions", "tokens"), ("meanings",), ("definer", "seed"), True),
     Step(3, "03_convert_numbers", "convert numbers", ("questions",), ("numbers",), ("numbers",)),

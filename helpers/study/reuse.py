@@ -10,7 +10,7 @@ from helpers.core.files import file_sha256, fingerprint
 from helpers.core.record import read_record, update_record
 from helpers.core.text import read_toml
 from helpers.core.workbench import resource, resources
-from helpers.datasets.cases import case_file, case_from_dict
+from helpers.datasets.cases import FAIR_SWITCHES, Case, case_file, recorded_case
 from helpers.steps.pipeline import STEPS, Step
 from helpers.study.edits import edit_of
 from helpers.study.study import Study
@@ -90,10 +90,17 @@ def _fits_record(study: Study, step: Step, outside: Any, record: dict[str, Any])
     return (
         all(recorded[name] == getattr(study.settings, name) for name in step.settings)
         and all(then.get(name) == value for name, value in json.loads(json.dumps(now)).items())
-        and _own_part(study, step, asdict(case_from_dict(record["case"]))) == _own_part(study, step, asdict(study.case))
+        and _own_part(study, step, asdict(_case_then(study, record))) == _own_part(study, step, asdict(study.case))
         and edit_of(_notebook(step)) == (edit_of(executed) if executed.exists() else None)
         and all(path.stat().st_mtime <= written for path in edited)
     )
+
+
+def _case_then(study: Study, record: dict[str, Any]) -> Case:
+    """A switch that is newer than the record is no edit of the user's, unless their file names it."""
+    named = read_toml(_case_file(study)).get("mask", {})
+    unsaid = {name: getattr(study.case.mask, name) for name in FAIR_SWITCHES if name not in named}
+    return recorded_case(record["case"] | {"mask": unsaid | record["case"].get("mask", {})})
 
 
 def _own_part(study: Study, step: Step, case: dict[str, Any]) -> object:

@@ -87,3 +87,19 @@ def assert_masks_are_exact(tables):
             assert pieces[1::2] == [code for code, _ in hidden]
             pieces[1::2] = [word for _, word in hidden]
             assert "".join(pieces) == field_texts(converted[row.question_id])[field]
+
+
+def options_masked_differently(tables):
+    """The questions with an option that stands word for word in the context, but not once both are masked."""
+
+    def stands(option, context):
+        wording = re.escape(option.strip(" .\"'“”‘’"))
+        return bool(wording and re.search(rf"(?<![\w.,]){wording}(?!\w|[.,]\d)", context, re.IGNORECASE))
+
+    plain = {row.question_id: row for row in tables.numbers.itertuples()}
+    return {
+        row.question_id
+        for row in tables.masked.itertuples()
+        for option, masked in zip(plain[row.question_id].options, row.options, strict=True)
+        if stands(option, plain[row.question_id].context) and not stands(masked, row.context)
+    }

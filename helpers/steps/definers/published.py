@@ -1,10 +1,13 @@
 """The meanings that gemma2 wrote for the published study."""
 
+import re
+
 import pandas as pd
 
 from helpers.steps.define import Definition, gives_away
 
 _NOTHING = ("", "nan", "none", "null", "n/a", "-")
+_ROUND_A_NAME = re.compile(r"""^(?:the|an?) (?=\S)|(?<=\S) ?['’]s?$|["“”]""")
 
 
 class PublishedDefiner:
@@ -27,8 +30,9 @@ class PublishedDefiner:
         return next((entry for entry in found if entry.meaning and not gives_away(entry.meaning, forms)), Definition())
 
     def _key(self, question_id: str, spelling: str) -> tuple[str, str]:
-        # The authors' lemmas put spaces round hyphens.
-        return question_id if self._by_question else "", "".join(spelling.casefold().split())
+        # The authors' lemmas put spaces round hyphens, and their names keep an article or a possessive.
+        name = _ROUND_A_NAME.sub("", spelling.casefold())
+        return question_id if self._by_question else "", "".join(name.split())
 
 
 def _stated(cell: str) -> str:
