@@ -1,6 +1,5 @@
 """The local files behind a case's [data]: a pinned file or folder, the user's own, or a Hugging Face data set."""
 
-import re
 from pathlib import Path
 
 from helpers.core.errors import InputError
@@ -8,9 +7,7 @@ from helpers.core.workbench import resource, user_path
 from helpers.datasets import hub
 from helpers.datasets.cases import Source
 from helpers.datasets.downloads import fetch, fetch_folder, pins
-
-_TABLES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet")
-_NO_DATA = re.compile(r"[.~].*|(?:readme|licen[cs]e)(?:\..*)?|dataset_infos?\.json", re.IGNORECASE)
+from helpers.datasets.records.folders import folder_contents, is_table
 
 
 def source_file(source: Source) -> Path:
@@ -39,15 +36,6 @@ def table_files(source: Source, path: Path) -> dict[str, Path]:
         hint = f" Name one of its folders: {', '.join(inner)[:200]}." if inner else ""
         raise InputError(f"{path} holds no CSV, TSV, JSON, JSON Lines, XLSX or Parquet file.{hint}")
     return {f"{source.file.rstrip('/')}/{file.name}": file for file in found}
-
-
-def folder_contents(folder: Path) -> list[Path]:
-    """Less hidden files, a spreadsheet's lock, and what only describes the data."""
-    return [path for path in sorted(folder.iterdir()) if not _NO_DATA.fullmatch(path.name)]
-
-
-def is_table(path: Path) -> bool:
-    return path.suffix.lower() in _TABLES and path.is_file()
 
 
 def _pinned_under(folder: str) -> list[str]:

@@ -23,8 +23,8 @@ from helpers.datasets.cells import (
 from helpers.datasets.columns import Layout, no_options
 from helpers.datasets.number_keys import exact_number, split_solution, written
 from helpers.datasets.records import Record, Records, column_key
+from helpers.datasets.records.limits import MAX_CHARACTERS
 
-MAX_CHARACTERS = 100_000
 MAX_OPTIONS = 26
 _COUNTING = {"unmask": "one-based", "realtimeqa": "zero-based", "": ""}
 _NAME = re.compile(r"[A-Z]\. [A-Z][a-z]+")

@@ -15,12 +15,13 @@ from helpers.core.workbench import user_path
 from helpers.datasets.answer_keys import ANSWER_FORMATS
 from helpers.datasets.cases import Case, Source, number_factor
 from helpers.datasets.columns import NO_GROUPS, expected_names, no_options
-from helpers.datasets.data_files import folder_contents, is_table, table_files
 from helpers.datasets.data_files import source_file as source_file
+from helpers.datasets.data_files import table_files
 from helpers.datasets.groups import file_groups, spread
 from helpers.datasets.layouts import plain_layout
 from helpers.datasets.question_rows import Sheet, joined_table
 from helpers.datasets.records import Record, column_key, read_records
+from helpers.datasets.records.folders import folder_contents, is_table
 
 # Each task reads its own questions: from a case, its file and a least number, to a table and the files' hashes.
 _READERS = {

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from helpers.core.errors import InputError
-from helpers.datasets.data_files import folder_contents, is_table
 from helpers.datasets.problems.keys import Key, read_keys
-from helpers.datasets.question_rows import MAX_CHARACTERS
 from helpers.datasets.records import read_text
+from helpers.datasets.records.folders import folder_contents, is_table
+from helpers.datasets.records.limits import MAX_CHARACTERS
 
 TEXT_SUFFIXES = (".txt", ".md", ".text", ".markdown")
 

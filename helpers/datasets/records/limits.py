@@ -9,6 +9,7 @@ from helpers.datasets.records.rows import Row, row_error
 MAX_BYTES = 200 * 10**6
 MAX_ROWS = 1_048_576  # A spreadsheet's own limit, up to which it may pad a file with empty rows.
 MAX_VALUES = 20_000_000  # Each costs tens of bytes in memory, however few it takes in the file.
+MAX_CHARACTERS = 100_000  # of a question
 MAX_ROW_CHARACTERS = 2_000_000  # Far above a question's own limit, since a row may have columns that go unused.
 
 
