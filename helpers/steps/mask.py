@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -13,6 +14,7 @@ from helpers.core.errors import InputError, unknown
 from helpers.core.files import fingerprint
 from helpers.core.formats import TABLES
 from helpers.core.progress import progress
+from helpers.steps import referring
 from helpers.steps.fields import field_texts
 from helpers.steps.grid import Grid
 from helpers.steps.modes import MODES, TABLE_COLUMN, Mode, Word, usual_table
@@ -51,6 +53,9 @@ def mask(
     )
     if any(modes[name].table != usual_table(name) for name in grid.modes):
         masked[TABLE_COLUMN] = masked["mode"].map({name: modes[name].table for name in grid.modes})
+    cells = {name: " ".join(map(str, referring.labelled(question))) for name, question in originals.items()}
+    if any(cells.values()):
+        masked[referring.COLUMN] = masked["question_id"].map(cells)
     return masked.astype({"gold": "Int64"})
 
 
@@ -75,7 +80,7 @@ class _Masker:
     """One question, cut into pieces at its maskable units, so that masking swaps pieces and searches for nothing."""
 
     def __init__(self, converted: Any, original: Any, units: Sequence[Any], words: Sequence[Any]) -> None:
-        self.question_id = converted.question_id
+        self.question_id, self.original = converted.question_id, original
         self.gold = None if pd.isna(original.gold) else int(original.gold)
         self.units, self.defined = units, {word.lemma: word for word in words}
         self.spared: dict[Mode, set[str]] = {}
@@ -116,7 +121,8 @@ class _Masker:
         order = sorted(self.slots, key=lambda lemma: fingerprint("mask", grid.seed, self.question_id, trial, lemma))
         shown = list(range(1, len(self.pieces) - 1))
         if grid.shuffle_options:
-            shown.sort(key=lambda option: fingerprint("options", grid.seed, self.question_id, trial, option))
+            draw = partial(fingerprint, "options", grid.seed, self.question_id, trial)
+            shown = referring.shuffled(self.original, draw)
         gold = self.gold and shown.index(self.gold) + 1
         for mode in grid.modes:
             for rate, texts, codes, share in self._rising(order, modes[mode], grid.rates):

@@ -8,6 +8,7 @@ import pandas as pd
 
 from helpers.datasets.cases import NumberRule, number_factor
 from helpers.steps.fields import field_group, field_texts
+from helpers.steps.referring import labelled
 
 NUMBER = re.compile(
     r"""(?: [0-9]{1,3} (?:,[0-9]{3})+ (?![0-9])        # 1,200
@@ -43,8 +44,9 @@ def convert_numbers(questions: pd.DataFrame, rule: NumberRule) -> pd.DataFrame:
     for question in questions.itertuples():
         texts = field_texts(question)
         changes: list[dict[str, Any]] = []
+        labels = [f"option{number}" for number in labelled(question)]  # "both 1 and 2"
         for field, text in texts.items():
-            if factor is not None and field_group(field) in rule.fields:
+            if factor is not None and field_group(field) in rule.fields and field not in labels:
                 texts[field], made = convert_text(text, factor, every_number=rule.convert == "all")
                 changes += [{"field": field, **change} for change in made]
         context, wording, *options = texts.values()

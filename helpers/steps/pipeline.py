@@ -40,6 +40,7 @@ STEPS = (
         reads=("questions", "tokens", "meanings", "numbers"),
         writes=("masked",),
         settings=("rates", "modes", "trials", "seed", "shuffle_options"),
+        rules=2,
     ),
     Step(
         5,

@@ -10,6 +10,7 @@ import pandas as pd
 from helpers.core.codes import IN_TEXT
 from helpers.core.errors import InputError
 from helpers.steps.modes import table_of
+from helpers.steps.referring import shown_options
 
 _PLACEHOLDER = re.compile(r"\{(context|codes|question|options)\}")
 _PARTS_OF_SPEECH = {"ADJ": "adjective", "ADV": "adverb", "NUM": "numeral", "PROPN": "proper noun"}
@@ -45,12 +46,13 @@ class PromptWriter:
 
     def prompt(self, row: Any) -> str:
         labels = self.wording.option_labels(len(row.options))
+        options = shown_options(row, labels)
         is_strict = table_of(row) == "tags"
         values = {
             "context": row.context.strip(),
             "codes": "\n".join([self._lines[row.question_id, code][is_strict] for code in row.masked_codes]),
             "question": row.question.strip(),
-            "options": "\n".join([f"{label}. {option}" for label, option in zip(labels, row.options, strict=True)]),
+            "options": "\n".join([f"{label}. {option}" for label, option in zip(labels, options, strict=True)]),
         }
         prompt = "\n\n".join(
             "".join([values[piece] if index % 2 else piece for index, piece in enumerate(pieces)])

@@ -13,6 +13,7 @@ from helpers.steps.fairness import is_kept, kept_words
 from helpers.steps.fields import field_group, field_texts
 from helpers.steps.language import check_language, load_pipeline
 from helpers.steps.people import link_names, titled_relatives
+from helpers.steps.referring import visible_spans
 from helpers.steps.units import Unit, cut_options_alike, join_everywhere, read_fields
 
 
@@ -27,7 +28,7 @@ def tokenize(questions: pd.DataFrame, case: Case) -> pd.DataFrame:
         units, kept = _units(texts, pipeline, case.mask)
         rows += [
             (question.question_id, unit.field, unit.start, unit.end, unit.text, unit.lemma, unit.pos, unit.entity, flag)
-            for unit, flag in zip(units, _maskable(units, kept, texts, case.mask), strict=True)
+            for unit, flag in zip(units, _maskable(units, kept, question, case.mask), strict=True)
         ]
     tokens = pd.DataFrame(rows, columns=list(TABLES["tokens"].required))
     if not tokens["maskable"].any():
@@ -71,14 +72,16 @@ def _share_lemmas(units: list[Unit], rule: MaskRule) -> None:
         unit.lemma = unit.text if unit.is_mark else lemmas.setdefault(unit.spelling, unit.lemma)
 
 
-def _maskable(units: list[Unit], kept: set[str], texts: dict[str, str], rule: MaskRule) -> list[bool]:
+def _maskable(units: list[Unit], kept: set[str], question: Any, rule: MaskRule) -> list[bool]:
     """A lemma is maskable at all of its occurrences or at none, outside the parts that the case leaves visible."""
     passages = {
         field: {
             place for pattern in rule.visible_passages for m in re.finditer(pattern, text) for place in range(*m.span())
         }
-        for field, text in texts.items()
+        for field, text in field_texts(question).items()
     }
+    for field, span in visible_spans(question).items():
+        passages[field].update(span)
     exposed = [
         field_group(unit.field) in rule.fields and passages[unit.field].isdisjoint(range(unit.start, unit.end))
         for unit in units

@@ -8,6 +8,7 @@ from helpers.core.workbench import prompt_text
 from helpers.models import Item, Model, Reply, Request
 from helpers.steps.chosen_option import read_choice
 from helpers.steps.prompts import Wording
+from helpers.steps.referring import shown_options
 
 COLUMNS = ("outcome", "answer", "gold", "correct")
 
@@ -35,7 +36,7 @@ def score(reply: Reply, row: Any, question: Any, model: Model, wording: Wording)
     if model.answers_by != "generating" and reply.text in labels:
         answer: int | None = labels.index(reply.text) + 1
     else:
-        answer = read_choice(reply.text, row.options)
+        answer = read_choice(reply.text, shown_options(row, labels))
     return [("unparsed" if answer is None else "answered", answer, row.gold, answer == row.gold)]
 
 
