@@ -43,6 +43,9 @@ class BatchLane:
             job.attempts = 1
             if batch.token not in self._resumed:
                 self._resumed.add(batch.token)
+                if batch.token in self._route.left_running:
+                    self._route.left_running.remove(batch.token)
+                    self._call.ledger.doubt(-batch.worst_cost)
                 self._call.ledger.hold(batch.worst_cost, regardless=True)
                 self._start(batch, None)
         else:
@@ -89,10 +92,16 @@ class BatchLane:
             del rows
             if batch.id:
                 outcomes = await self._await_outcomes(batch, batch.id)
-        except _StoppedError:
-            return
         except QueueFullError as error:
             self._ask_for_less(batch, error)
+            outcomes = dict.fromkeys((key.hex() for key in batch.keys), PassingError(str(error)))
+        except BaseException as error:
+            if batch.id or not isinstance(error, ServiceError):  # the service may be running it
+                self._route.left_running.add(batch.token)
+                self._call.ledger.doubt(batch.worst_cost)
+            if isinstance(error, _StoppedError):
+                return
+            raise
         finally:
             self._rows_out -= len(batch.keys)
             self._call.ledger.release(batch.worst_cost)
@@ -161,9 +170,15 @@ class BatchLane:
 
     def _settle(self, batch: OpenBatch, outcomes: Mapping[str, Outcome]) -> list[Job]:
         """Save what arrived, asked for by this call or not. Returns the jobs to send again."""
-        rows = {key: outcomes.get(key.hex()) or PassingError("the batch left it out") for key in batch.keys}
-        share = batch.worst_cost / len(rows)
-        arrivals = [(key, share, reply) for key, reply in rows.items() if isinstance(reply, Reply)]
+        has_run = bool(batch.id) and batch.id not in outcomes  # a batch that was refused whole is its own outcome
+        missing = PassingError("the batch left it out", maybe_billed=has_run)
+        rows = {key: outcomes.get(key.hex()) or missing for key in batch.keys}
+        pending, share = self._call.pending, batch.worst_cost / len(rows)
+        worst = {key: pending[key][1].worst_cost if key in pending else share for key in rows}
+        for key, outcome in rows.items():
+            if isinstance(outcome, PassingError | RejectedError):
+                self._call.ledger.charge_fault(self._route.model.spec, self._route.price, outcome, worst[key])
+        arrivals = [(key, worst[key], reply) for key, reply in rows.items() if isinstance(reply, Reply)]
         if arrivals and not self._call.deliver(self._route, arrivals):
             return []
         self._call.store.forget_batch(batch)

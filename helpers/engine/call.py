@@ -10,8 +10,9 @@ from typing import Any
 from helpers.engine.executors import ClusterLostError
 from helpers.engine.ledger import Ledger
 from helpers.engine.pace import Pace
-from helpers.engine.store import Bought, Store, StoreError
+from helpers.engine.store import Bought, Store, StoreError, bounded
 from helpers.models import Model, Reply, Request
+from helpers.models.base import as_text
 from helpers.models.prices import Price
 
 GRACE = 5  # seconds for which replies that are already paid for are awaited after a stop
@@ -41,6 +42,7 @@ class Route:
     has_answered: bool = False
     is_down: str = ""  # the explanation, once it is
     pace: Pace = field(default_factory=Pace)
+    left_running: set[str] = field(default_factory=set)  # the tokens of batches that count as billed, uncollected
 
 
 class Call:
@@ -117,7 +119,9 @@ class Call:
     def deliver(self, route: Route, arrivals: Sequence[tuple[bytes, float, Reply]]) -> bool:
         """Pay for, save and hand over replies, each with its key and worst cost. False if they could not be saved."""
         spec, is_saved = route.model.spec, True
-        purchases = {key: self.ledger.charge(spec, route.price, reply, worst) for key, worst, reply in arrivals}
+        purchases = {
+            key: self.ledger.charge(spec, route.price, bounded(reply), worst) for key, worst, reply in arrivals
+        }
         try:
             if not self.store.put(spec, purchases.items()):
                 # The first reply saved is the one that every later run will see.
@@ -134,7 +138,7 @@ class Call:
         self.pending.pop(job.key, None)
         self.ledger.accounts[route.model.spec].failed += len(job.places)
         if reason not in self._failures:
-            self._failures[reason] = Reply("failed", reason=reason)
+            self._failures[reason] = Reply("failed", reason=as_text(reason))
         self._fill(job.places, self._failures[reason])
 
     def _hand_over(self, route: Route, job: Job, bought: Bought) -> None:
@@ -157,4 +161,4 @@ class Call:
 
 def tell(news: str) -> None:
     """Print a line below the progress bar."""
-    print(f"\n{news}", file=sys.stderr, flush=True)
+    print(f"\n{as_text(news)}", file=sys.stderr, flush=True)

@@ -5,11 +5,13 @@ import time
 
 from helpers.engine.call import Call, Job, Route, tell
 from helpers.engine.executors import Executor
+from helpers.engine.ledger import most_input_tokens, worst_cost
 from helpers.engine.retry import ATTEMPTS, RATE_LIMITED_ATTEMPTS, backoff, patience_with
 from helpers.models import PassingError, RejectedError, Reply, ServiceError
 
 _SPARE = 16  # calls that may wait for a retry before new ones are held back
-_FIRST_CALL_HEAD_START = 2  # seconds; a wrong key or name shows well within that
+_HEAD_START = 2  # seconds for the first call; a wrong key or name shows well within that
+_HEAD_START_UNDER_A_CAP = 30  # its bill shows whether the service keeps to the reply cap
 _FAILING_CALLS_WHEN_DOWN = 4  # fewer may be bad prompts and a sound service
 _REJECTIONS_AT_FIRST = 8  # so many in a row are the fault of the service or the settings, not of the prompts
 _REJECTIONS_LATER = 200
@@ -30,7 +32,6 @@ class Lane:
 
     async def add(self, job: Job) -> None:
         """Returns once there is room for more, so that the work is read no faster than it is sent."""
-        job.worst_cost = self._call.ledger.worst_cost(self._model, self._route.price, job.request)
         self._filling.append(job)
         if len(self._filling) >= self._model.batch_size:
             await self.flush()
@@ -49,7 +50,7 @@ class Lane:
         task = self._call.spawn(self._serve(jobs, time.monotonic()))
         if self._is_first and not self._route.has_answered:
             self._is_first = False
-            await asyncio.wait([task], timeout=_FIRST_CALL_HEAD_START)
+            await asyncio.wait([task], timeout=_HEAD_START_UNDER_A_CAP if jobs[0].worst_cost else _HEAD_START)
 
     def _closed(self) -> str:
         return self._call.closed(self._route)
@@ -62,13 +63,18 @@ class Lane:
                     await self._call.change()
                 elif (delay := self._route.pace.delay(time.monotonic())) > 0:
                     await asyncio.sleep(min(delay, 0.2))
-                elif not self._call.ledger.hold(sum(job.worst_cost for job in jobs)):
+                elif not self._hold(jobs):
                     await self._call.await_room(self._route)
                 else:
                     self._route.pace.sent(time.monotonic())
                     self._in_flight += 1
                     return True
         return False
+
+    def _hold(self, jobs: list[Job]) -> bool:
+        for job in jobs:
+            job.worst_cost = self._call.ledger.worst_cost(self._model, self._route.price, job.request)
+        return self._call.ledger.hold(sum(job.worst_cost for job in jobs))
 
     async def _serve(self, jobs: list[Job], sent_at: float) -> None:
         faults = attempts = 0
@@ -93,19 +99,23 @@ class Lane:
 
     async def _attempt(self, jobs: list[Job]) -> PassingError | None:
         """Send once. The jobs are settled unless a fault comes back."""
-        maybe_billed = False
+        ledger, worst = self._call.ledger, sum(job.worst_cost for job in jobs)
         try:
             replies = await self._executor.complete(self._model, [job.request for job in jobs])
-        except PassingError as error:
-            maybe_billed = error.maybe_billed
-            return error
-        except RejectedError as error:
+        except (PassingError, RejectedError) as error:
+            ledger.charge_fault(self._model.spec, self._route.price, error, worst)
+            if isinstance(error, PassingError):
+                return error
             self._reject(jobs, error)
+        except BaseException as error:  # such as a wait that Ctrl-C ended, or a lost cluster
+            if error.__cause__ or not isinstance(error, ServiceError):  # a cause is a mistake in a user's model
+                ledger.doubt(worst)
+            raise
         else:
             self._accept(jobs, replies)
         finally:
             self._in_flight -= 1
-            self._call.ledger.release(sum(job.worst_cost for job in jobs), maybe_billed=maybe_billed)
+            ledger.release(worst)
             self._call.notify()
         return None
 
@@ -114,9 +124,12 @@ class Lane:
         self._route.pace.answered()
         self._answered_at, self._rejections = time.monotonic(), 0
         self._failing.clear()
-        arrivals = []
+        ledger, price, arrivals = self._call.ledger, self._route.price, []
         for job, reply in zip(jobs, replies, strict=True):
+            if reply.input_tokens == 0 and price and job.worst_cost:  # Azure bills a prompt that it turns away
+                ledger.doubt(worst_cost(price, most_input_tokens(job.request), 0))
             if reply.status == "failed":
+                ledger.charge(self._model.spec, price, reply, job.worst_cost)
                 self._call.fail(self._route, job, reply.reason)
             else:
                 arrivals.append((job.key, job.worst_cost, reply))

@@ -12,7 +12,7 @@ from typing import Any
 
 from helpers.core.startup import environment
 from helpers.engine.store import Bought
-from helpers.models import Model, Reply, Request
+from helpers.models import Model, PassingError, RejectedError, Reply, Request
 from helpers.models.prices import Price
 
 _FRAMING_TOKENS = 16  # a generous allowance for the chat template round each message
@@ -24,7 +24,7 @@ def one_cap() -> Iterator[None]:
     """Within this block, every engine of this process and of its kernels counts what the others have spent."""
     with TemporaryDirectory(prefix="unmask-") as scratch:
         totals = Path(scratch) / "spending.json"
-        totals.write_text("[0, 0]")
+        totals.write_text("[0, 0, {}]")
         with environment(_TOTALS, os.environ.get(_TOTALS) or str(totals)):
             yield
 
@@ -56,32 +56,37 @@ class Account:
 
 
 class Ledger:
-    """A request holds its worst cost while it is in flight, so the cap can't be passed."""
+    """A request holds its worst cost while it is in flight, so the cap can't be passed.
+
+    Where a service has billed more than a reply cap allows, the worst is taken to be twice that bill.
+    """
 
     def __init__(self, cap: float | None) -> None:
         self.cap = cap
         self.accounts: defaultdict[str, Account] = defaultdict(Account)
         self.cap_reached = ""  # the explanation, once it is
         self.spent = 0.0
-        self._doubtful = 0.0  # what may have been billed for a timeout, or for a reply without token counts
+        self._doubtful = 0.0  # what may have been billed where no tokens were counted, as for a timeout
         self._held = 0.0
+        self._dearest: dict[str, float] = {}  # by model: the highest cost that was above its supposed worst
         self._counted: set[bytes] = set()
 
     @contextmanager
     def shared(self) -> Iterator[None]:
         """Start from the command's totals, and leave them for its next stage."""
         if totals := os.environ.get(_TOTALS):
-            self.spent, self._doubtful = json.loads(Path(totals).read_text())
+            self.spent, self._doubtful, self._dearest = json.loads(Path(totals).read_text())
         try:
             yield
         finally:
             if totals:
-                Path(totals).write_text(json.dumps([self.spent, self._doubtful + self._held]))
+                Path(totals).write_text(json.dumps([self.spent, self._doubtful + self._held, self._dearest]))
 
     def worst_cost(self, model: Model, price: Price | None, request: Request) -> float:
         if self.cap is None or price is None or price.is_free:
             return 0
-        return worst_cost(price, most_input_tokens(request), model.reply_cap(request))
+        supposed = worst_cost(price, most_input_tokens(request), model.reply_cap(request))
+        return max(supposed, 2 * self._dearest.get(model.spec, 0))
 
     def hold(self, amount: float, *, regardless: bool = False) -> bool:
         """Set `amount` aside if it fits now. If it never will, the cap is reached."""
@@ -98,20 +103,32 @@ class Ledger:
         self._held += amount
         return True
 
-    def release(self, amount: float, *, maybe_billed: bool = False) -> None:
+    def release(self, amount: float) -> None:
         self._held = 0.0 if self._held - amount < 1e-12 else self._held - amount
-        self._doubtful += amount * maybe_billed
+
+    def doubt(self, amount: float) -> None:
+        """Count against the cap what may have been billed."""
+        self._doubtful += amount
 
     def charge(self, spec: str, price: Price | None, reply: Reply, worst: float) -> Bought:
-        """Enter a reply that has just arrived."""
+        """Enter a reply that has just arrived, or the tokens that were counted for a fault."""
         account, cost = self.accounts[spec], _cost_of(reply, price)
         account.price = price
         account.input_tokens += reply.input_tokens or 0
         account.output_tokens += reply.output_tokens or 0
         account.cost = _sum(account.cost, cost)
         self.spent += cost or 0
-        self._doubtful += worst if cost is None else 0
+        if cost is None:
+            self.doubt(worst)
+        elif worst and cost > worst * (1 + 1e-9):  # some services think beyond the reply cap
+            self._dearest[spec] = max(cost, self._dearest.get(spec, 0))
         return Bought(reply, cost)
+
+    def charge_fault(self, spec: str, price: Price | None, fault: PassingError | RejectedError, worst: float) -> None:
+        if fault.usage:
+            self.charge(spec, price, fault.usage, worst)
+        elif fault.maybe_billed:
+            self.doubt(worst)
 
     def hand_over(self, spec: str, key: bytes, bought: Bought, times: int = 1) -> None:
         """Enter a reply that is returned to the caller, new or stored. Its cost counts once."""

@@ -46,7 +46,7 @@ class Routes:
                 "input_price and output_price, in US dollars a million tokens (0 if it is free). For a deployment "
                 "or an alias, the option model can name the real model instead."
             )
-        if self._batch and not model.batches() and not ((price := model.price()) and price.is_free):
+        if self._batch and not model.batches() and not _is_free(model):
             raise InputError(f"--batch works with openai: and anthropic: models, not {model.spec}. Run it separately.")
 
     def stays_here(self, model: Model) -> bool:
@@ -54,8 +54,13 @@ class Routes:
         return model.answers_by == "rule" or self.batches_of(model) is not None
 
     def batches_of(self, model: Model) -> "Batches | None":
-        return model.batches() if self._batch else None
+        return model.batches() if self._batch and not _is_free(model) else None
 
     def price_of(self, model: Model) -> Price | None:
         price = model.price()
         return price.halved() if price and self.batches_of(model) else price
+
+
+def _is_free(model: Model) -> bool:
+    price = model.price()
+    return price is not None and price.is_free

@@ -5,8 +5,9 @@ import json
 import sqlite3
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ from helpers.models import Reply, Request
 
 STORE_VERSION = 1
 KEY_BYTES = 16
+KINDS = ("filtered", "too_long", "refused", "truncated", "empty")  # of the replies that hold no whole answer
+_LONGEST_REPLY = 1_000_000  # characters
 _LOCK_WAIT = 60
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -34,6 +37,7 @@ COMMIT;
 """
 _SELECT = """SELECT status, text, reason, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens,
     served_by, left_out, cost FROM replies WHERE key = ?"""
+_KIND = "CASE WHEN status = 'complete' AND text = '' THEN 'empty' ELSE status END"
 _encode = json.JSONEncoder(default=dict, check_circular=False).encode
 
 
@@ -59,6 +63,14 @@ def request_key(model_key: str, request: Request) -> bytes:
     """A schema's keys stay unsorted, since their order is the order of the reply."""
     parts = (request.messages, request.schema, request.choices, request.item, request.max_tokens, int(request.trial))
     return hashlib.sha256(_encode((model_key, *parts)).encode()).digest()[:KEY_BYTES]
+
+
+def bounded(reply: Reply) -> Reply:
+    """No model writes so much within its cap, and no table could hold it."""
+    if len(reply.text) <= _LONGEST_REPLY:
+        return reply
+    reason = f"the reply had {len(reply.text):,} characters, and only its start is kept"
+    return replace(reply, status="truncated", text=reply.text[:2000], reason=reason)
 
 
 class Store:
@@ -93,7 +105,7 @@ class Store:
             return None
         status, *details, served_by, left_out, cost = row
         fields = (sys.intern(status), *details, sys.intern(served_by), tuple(left_out.split()))
-        return Bought(Reply(*fields), cost)  # type: ignore[arg-type]
+        return Bought(bounded(Reply(*fields)), cost)  # type: ignore[arg-type]
 
     def put(self, spec: str, purchases: Iterable[tuple[bytes, Bought]]) -> bool:
         """Save these in one transaction. Returns whether all were new: another process may have been quicker."""
@@ -101,7 +113,14 @@ class Store:
             (
                 *(key, reply.status, _storable(reply.text), _storable(reply.reason)),
                 *(reply.input_tokens, reply.output_tokens, reply.cache_read_tokens, reply.cache_write_tokens),
-                *(reply.served_by, " ".join(reply.left_out), cost, spec, time.time(), _storable(reply.thinking)),
+                *(
+                    _storable(reply.served_by),
+                    " ".join(reply.left_out),
+                    cost,
+                    spec,
+                    time.time(),
+                    _storable(reply.thinking),
+                ),
             )
             for key, (reply, cost) in purchases
         ]
@@ -110,6 +129,22 @@ class Store:
                 self._db.execute("BEGIN IMMEDIATE")
             added = self._db.executemany(f"INSERT OR IGNORE INTO replies VALUES (?{',?' * 13})", rows).rowcount
         return added == len(rows)
+
+    def models(self) -> list[str]:
+        with self._explained():
+            return [spec for (spec,) in self._db.execute("SELECT DISTINCT model FROM replies")]
+
+    def count(self, kinds: Collection[str], specs: Collection[str]) -> list[tuple[str, str, int, float]]:
+        """For each model and each of these `KINDS`: how many are stored, and their cost. No `specs` is all models."""
+        where, values = _chosen(kinds, specs)
+        query = f"SELECT model, {_KIND}, count(*), total(cost) FROM replies WHERE {where} GROUP BY 1, 2"
+        with self._explained():
+            return self._db.execute(query, values).fetchall()
+
+    def forget(self, kinds: Collection[str], specs: Collection[str]) -> None:
+        where, values = _chosen(kinds, specs)
+        with self._explained():
+            self._db.execute(f"DELETE FROM replies WHERE {where}", values)
 
     def open_batches(self, model_key: str) -> list[OpenBatch]:
         query = "SELECT token, id, submitted, worst_cost, left_out, keys FROM batches WHERE model_key = ?"
@@ -164,6 +199,11 @@ class Store:
             fix = " Is the disk full?" if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")) else ""
             return StoreError(f"Replies can't be saved in {self._path} ({error}).{fix}")
         return error
+
+
+def _chosen(kinds: Collection[str], specs: Collection[str]) -> tuple[str, list[str]]:
+    where = f"{_KIND} IN ({','.join('?' * len(kinds))})"
+    return where + f" AND model IN ({','.join('?' * len(specs))})" * bool(specs), [*kinds, *specs]
 
 
 def _storable(text: str) -> str:

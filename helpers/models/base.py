@@ -67,6 +67,8 @@ class Reply:
 class PassingError(Exception):
     """The request may work if sent again: a timeout, a 5xx, a rate limit."""
 
+    usage: Reply | None = None  # the tokens that the service counted for it all the same
+
     def __init__(
         self, reason: str, *, wait: float | None = None, rate_limited: bool = False, maybe_billed: bool = False
     ) -> None:
@@ -78,6 +80,9 @@ class PassingError(Exception):
 
 class RejectedError(Exception):
     """The service would not take this request, for a reason that may not hold for the others."""
+
+    usage: Reply | None = None
+    maybe_billed = False
 
 
 class ServiceError(InputError):
@@ -145,3 +150,10 @@ class Model:
         from helpers.models import build_model
 
         return partial(build_model, self.spec, self.options)
+
+
+def as_text(value: object) -> str:
+    """Text that can be written to a file: JSON may carry half of a surrogate pair."""
+    if not isinstance(value, str | None):
+        raise TypeError("not text")
+    return (value or "").encode(errors="replace").decode()

@@ -97,7 +97,7 @@ class Batches:
 
     def _explain(self, response: httpx2.Response) -> Exception:
         fault = self.model.fault(response.status_code, parse_body(response))
-        if fault.kind in ("no_money", "key", "rate_limit", "passing"):
+        if fault.kind in ("no_money", "key", "blocked", "rate_limit", "passing"):
             self.model.read_fault(fault, wait=retry_after(response.headers))
         return self._refusal(fault)
 
@@ -183,5 +183,5 @@ class AnthropicBatches(Batches):
 def _json_lines(content: bytes) -> list[Any]:
     try:
         return [json.loads(line) for line in content.splitlines() if line.strip()]
-    except ValueError:
+    except (ValueError, RecursionError):
         raise PassingError("the batch's results arrived damaged") from None

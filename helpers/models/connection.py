@@ -12,6 +12,7 @@ from helpers.models.base import PassingError
 from helpers.models.endpoint import Endpoint
 
 CONNECT_TIMEOUT = 10
+_AIOHTTP_UNSENT = ("ClientConnectorError", "ConnectionTimeoutError", "ClientHttpProxyError")
 _encode = json.JSONEncoder(default=dict, check_circular=False).encode
 
 
@@ -44,14 +45,23 @@ class Connection:
             if not isinstance(error, httpx2.HTTPError | OSError) and not type(error).__module__.startswith("aiohttp"):
                 raise
             cause = type(error.__cause__ or error).__name__
-            raise PassingError(f"the connection to {self._url.netloc.decode()} failed ({cause})") from None
+            reason = f"the connection to {self._url.netloc.decode()} failed ({cause})"
+            raise PassingError(reason, maybe_billed=not _never_connected(error)) from None
+
+
+def _never_connected(error: Exception) -> bool:
+    """The aiohttp transport calls a connection that was lost a ConnectError too, so its own error decides."""
+    cause = error.__cause__ or error
+    if type(cause).__module__.startswith("aiohttp"):
+        return any(kind.__name__ in _AIOHTTP_UNSENT for kind in type(cause).__mro__)
+    return isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError)
 
 
 def parse_body(response: httpx2.Response) -> Any:
     """The JSON in a response, or else its text."""
     try:
         return json.loads(response.content)
-    except ValueError:
+    except (ValueError, RecursionError):
         return response.text
 
 

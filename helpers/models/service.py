@@ -1,25 +1,28 @@
 """What all models behind HTTP share: sending, the meaning of errors, and doing without a refused default."""
 
 import asyncio
+import re
 import sys
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, ClassVar
 
 from helpers.core.errors import InputError
-from helpers.models.base import REPLY_TOKENS, Model, PassingError, RejectedError, Reply, Request, ServiceError
+from helpers.models.base import REPLY_TOKENS, Model, PassingError, RejectedError, Reply, Request, ServiceError, Status
+from helpers.models.base import as_text as as_text
+from helpers.models.caps import THINKING_TOKENS as THINKING_TOKENS
+from helpers.models.caps import Cap, Caps
 from helpers.models.connection import Connection, parse_body
 from helpers.models.endpoint import Endpoint
 from helpers.models.faults import Fault, retry_after
 from helpers.models.options import ModelOptions
 
-THINKING_TOKENS = 16_000
-_LESS_THINKING = (4000, 0)  # tried in turn where the model's context or output limit has no room for that
-_ABOUT_THE_CAP = r"max_(completion_|new_)?tokens|in the completion|output tokens"
+_THINKS_BY_DEFAULT = re.compile(r"claude-(mythos|[a-z]+-([5-9]|[1-9]\d)\b)|gpt-oss|deepseek-r|-thinking")
 _SETTINGS = r"temperature|top_p|reasoning_effort|thinking|chat_template_kwargs|max_(completion_)?tokens"
-_NO_SUCH_FIELD = r"unsupported.parameter|unrecognized|extra inputs"
+_UNREADABLE = (LookupError, TypeError, AttributeError, RecursionError)
 # Set behind our back, these would change what is asked, or pass the cost cap. Some have a model option instead.
 _OWN_FIELDS = {
     **dict.fromkeys(("messages", "stream", "n", "truncate", "shift")),
@@ -46,6 +49,7 @@ class ServiceModel(Model):
         self.left_out: tuple[str, ...] = ()
         self._connections: dict[asyncio.AbstractEventLoop, Connection] = {}
         self._announced: set[str] = set()
+        self._caps = Caps()
 
     def connect(self) -> Connection:
         raise NotImplementedError
@@ -57,6 +61,10 @@ class ServiceModel(Model):
     def read_reply(self, body: Any) -> Reply:
         """The reply in a response with status 200. A lookup or type error means that it holds none."""
         raise NotImplementedError
+
+    def read_usage(self, body: Any) -> Reply:
+        """A failed reply with the tokens that any response counts, whether or not it holds a reply."""
+        return Reply("failed")
 
     def missing_model_fix(self) -> str:
         return "Check the model's name, that it has not been retired, and the address."
@@ -99,27 +107,40 @@ class ServiceModel(Model):
     def read(self, status: int, body: Any, left_out: tuple[str, ...], wait: float | None = None) -> Reply:
         """What a response means, to a request that was sent without `left_out`. Batch rows come here too."""
         if status == 200:
-            try:
-                reply = self.read_reply(body)
-            except (LookupError, TypeError, AttributeError):
-                if not (isinstance(body, dict) and body.get("error")):
-                    raise PassingError("the service answered 200 with no reply in it") from None
-            else:
-                text = self.endpoint.redact_reply(reply.text)
-                return replace(reply, text=text, left_out=left_out) if left_out or text != reply.text else reply
-        return self.read_fault(self.fault(status, body), left_out, wait)
+            with suppress(*_UNREADABLE):
+                return self._without_key(self.read_reply(body), left_out)
+        usage = None
+        with suppress(*_UNREADABLE):
+            usage = counted if (counted := self.read_usage(body)).output_tokens is not None else None
+        try:
+            if status == 200 and not (isinstance(body, dict) and body.get("error")):
+                raise PassingError("the service answered 200 with no reply in it", maybe_billed=True)
+            refusal = self.read_fault(self.fault(status, body), left_out, wait)
+        except (PassingError, RejectedError) as error:
+            error.usage = usage
+            if status == 200 and not getattr(error, "rate_limited", False):
+                error.maybe_billed = True  # a gateway sends 200 once its provider has begun
+            raise
+        return replace(usage, status=refusal.status, reason=refusal.reason) if usage else refusal
 
     def fault(self, status: int, body: Any) -> Fault:
-        fault = Fault.read(status, body)
+        try:
+            fault = Fault.read(status, body)
+        except RecursionError:
+            fault = Fault(status, "an error nested too deep to read", "")
         return replace(fault, message=self.endpoint.redact(fault.message[:2000]))
 
     def read_fault(self, fault: Fault, left_out: tuple[str, ...] = (), wait: float | None = None) -> Reply:
         """A reply if the fault concerns this prompt and is final. Otherwise it raises."""
         match kind := fault.kind:
             case "filtered" | "too_long":
-                return Reply(kind, reason=str(fault), input_tokens=0, output_tokens=0)
+                return _turned_away(kind, fault)
             case "rate_limit" | "passing":
-                raise PassingError(str(fault), wait=wait, rate_limited=kind == "rate_limit")
+                raise PassingError(
+                    str(fault), wait=wait, rate_limited=kind == "rate_limit", maybe_billed=fault.maybe_billed
+                )
+            case "cap" if fault.is_over_allowance or fault.is_over_context:
+                raise RejectedError(f"{fault}. A lower model option max_tokens may make room")
             case "no_money":
                 raise self.stop(
                     fault, "has no credit left", "Add credit or raise its limit, then run the same command."
@@ -128,6 +149,8 @@ class ServiceModel(Model):
                 variable = self.endpoint.key_variable
                 fix = f"Check {variable}." if variable else "Name the key's variable with the model option api_key_env."
                 raise self.stop(fault, "refused the key", fix)
+            case "blocked":
+                raise self.stop(fault, "is blocked, perhaps by a proxy or firewall", "Check https_proxy and no_proxy.")
             case "no_model":
                 raise self.stop(fault, "has no such model", self.missing_model_fix())
         raise self._rejection(fault, left_out)
@@ -139,24 +162,36 @@ class ServiceModel(Model):
         loop = asyncio.get_running_loop()
         if loop not in self._connections:
             self._connections[loop] = self.connect()
-        cap = self.reply_cap(request)
-        has_spare_room = self.thinking_tokens and not self.options.max_tokens
-        lower_caps = [cap - self.thinking_tokens + room for room in _LESS_THINKING] if has_spare_room else []
-        cut: tuple[str, ...] = ()
+        own_cap = self.options.max_tokens
+        cap, *lower = [Cap(own_cap)] if own_cap else self._caps.to_try(request, self.thinking_tokens)
+        highest = cap
         while True:
-            left_out = self.left_out + cut
-            response = await self._connections[loop].post(self.body(request, cap), self.timeout)
+            left_out = self.left_out + cap.left_out
+            response = await self._connections[loop].post(self.body(request, cap.tokens), self.timeout)
             status, body = response.status_code, parse_body(response)
-            if lower_caps and status in (400, 422) and _cap_is_too_high(self.fault(status, body)):
+            has_error = status != 200 or (isinstance(body, dict) and body.get("error"))
+            if has_error and not own_cap and (fault := self.fault(status, body)).kind == "cap":
+                # An account's allowance can be raised, so no reply is cut short for its sake.
+                if lower and not (fault.is_over_allowance and "room_to_reply" in lower[0].left_out):
+                    cap = lower.pop(0)
+                    continue
+                if fault.is_over_context:
+                    return _turned_away("too_long", fault)
+            if cap != highest and not has_error:
+                self._caps.worked(request, cap)
                 self._announce(
                     "has no room for the default reply cap, so it gets a lower one. Set max_tokens to choose"
                 )
-                cap, cut = lower_caps.pop(0), ("room_to_think",)
-                continue
             try:
-                return self.read(status, body, left_out, None if status == 200 else retry_after(response.headers))
+                return self.read(status, body, left_out, retry_after(response.headers) if has_error else None)
             except RefusedSettingError:
                 continue
+
+    def _without_key(self, reply: Reply, left_out: tuple[str, ...]) -> Reply:
+        text, reason, served_by, thinking = map(
+            self.endpoint.redact_reply, (reply.text, reply.reason, reply.served_by, reply.thinking)
+        )
+        return replace(reply, text=text, reason=reason, served_by=served_by, thinking=thinking, left_out=left_out)
 
     def _rejection(self, fault: Fault, left_out: tuple[str, ...]) -> Exception:
         for field, words in self.refusals.items():
@@ -169,7 +204,7 @@ class ServiceModel(Model):
             self.left_out = tuple(sorted({*self.left_out, field}))
             self._announce(f"refused {field}, so requests go without it ({fault})")
             return RefusedSettingError(str(fault))
-        if fault.status != 429 and fault.mentions(_SETTINGS):
+        if fault.mentions(_SETTINGS):
             fix = "Change it with --model-option or in models.toml; max_tokens_field renames the reply cap."
             return self.stop(fault, "refused a setting", fix)
         return RejectedError(str(fault))
@@ -180,8 +215,13 @@ class ServiceModel(Model):
             print(f"\n{self.spec} {news}.", file=sys.stderr)
 
 
-def _cap_is_too_high(fault: Fault) -> bool:
-    return fault.mentions(_ABOUT_THE_CAP) and not fault.mentions(_NO_SUCH_FIELD)
+def _turned_away(status: Status, fault: Fault) -> Reply:
+    return Reply(status, reason=str(fault), input_tokens=0, output_tokens=0)
+
+
+def thinks(model: str, options: ModelOptions) -> bool:
+    """Whether it is known to, by the user's word or by its name."""
+    return bool(_THINKS_BY_DEFAULT.search(model.lower()) if options.think is None else options.think)
 
 
 def refuse_own_fields(fields: Iterable[str]) -> None:
@@ -206,10 +246,3 @@ def seed_of(request: Request) -> int:
 
 def token_count(value: object) -> int | None:
     return value if isinstance(value, int) and 0 <= value < 2**31 else None
-
-
-def as_text(value: object) -> str:
-    """Text that can be written to a file: JSON may carry half of a surrogate pair."""
-    if not isinstance(value, str | None):
-        raise TypeError("not text")
-    return (value or "").encode(errors="replace").decode()

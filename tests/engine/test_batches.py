@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 
 from helpers.core.errors import InputError
@@ -122,3 +124,22 @@ def test_free_models_are_asked_directly_and_paid_ones_without_batches_are_refuse
     with pytest.raises(ServiceError, match="without --batch"):
         engine.ask(load_model("openai:x", {"base_url": f"{server.url}/no-batches"}), numbered(2))
     assert len(server.requests) == 2
+
+
+def test_a_model_that_is_priced_at_nothing_is_asked_directly(server, engine):
+    own_server = {"base_url": f"{server.url}/no-batches", "input_price": 0, "output_price": 0}
+    assert texts(engine.ask(load_model("openai:x", own_server), numbered(2))) == echoes(2)
+
+
+def test_a_batch_that_is_left_running_counts_against_the_cap_once(server, store):
+    model, engine = load_model("openai:x", CENT_A_REPLY), Engine(store, batch=True, max_cost=0.035)
+    server.is_holding = True
+    stopper = threading.Thread(target=lambda: wait_until(lambda: server.batches) or engine.interrupt())
+    stopper.start()
+    engine.ask(model, numbered(3))
+    stopper.join()
+    server.is_holding = False
+    engine.resume()
+    assert statuses(engine.ask(load_model("openai:y", CENT_A_REPLY), numbered(1))) == ["failed"]
+    engine.resume()
+    assert texts(engine.ask(model, numbered(4))) == echoes(4)

@@ -91,7 +91,15 @@ def test_filtered_refused_and_overlong_items_are_recorded_and_not_asked_again(se
     server.script = lambda seen: steps[int(seen.prompt[-1])]
     for _ in range(2):
         replies = Engine(store).ask(load_model("azure:x"), numbered(7))
-        assert statuses(replies) == ["filtered", "filtered", "refused", "too_long", "truncated", "complete", "complete"]
+        assert statuses(replies) == [
+            "filtered",
+            "filtered",
+            "refused",
+            "too_long",
+            "truncated",
+            "complete",
+            "truncated",
+        ]
         assert texts(replies) == ["", "", "I can't", "", "The answer is", "", "fine"]
     assert len(server.requests) == 7
 

@@ -153,7 +153,7 @@ def test_require_complete_gives_the_count_and_the_commonest_cause(engine):
 
 
 @pytest.mark.parametrize(
-    "setting", [{"concurrency": 0}, {"concurrency": "4"}, {"max_cost": -1}, {"max_cost": float("nan")}, {"batch": "no"}]
+    "setting", [{"concurrency": 0}, {"concurrency": "x"}, {"max_cost": -1}, {"max_cost": float("nan")}, {"batch": "eh"}]
 )
 def test_bad_settings_are_refused(store, setting):
     with pytest.raises(InputError, match=next(iter(setting))):

@@ -8,7 +8,7 @@ from email.utils import formatdate
 import pytest
 
 from helpers.core.errors import InputError
-from helpers.models import PassingError, ServiceError, load_model
+from helpers.models import PassingError, RejectedError, ServiceError, load_model
 from helpers.models.faults import retry_after
 from tests.support.asking import SCHEMA, ask_once, numbered, statuses
 from tests.support.scripted_server import KEY, Fault, ScriptedServer, error
@@ -90,7 +90,8 @@ def test_a_small_context_lowers_the_room_to_think_before_a_prompt_counts_as_too_
     server.script = lambda seen: too_much if seen.body["max_tokens"] > 4000 else "fine"
     reply = ask_once("openai:x")
     assert (reply.text, reply.left_out) == ("fine", ("room_to_think",))
-    assert ask_once("openai:x", {"max_tokens": 5000}).status == "too_long"
+    with pytest.raises(RejectedError, match="lower model option max_tokens"):
+        ask_once("openai:x", {"max_tokens": 5000})
 
 
 @pytest.mark.parametrize(

@@ -58,6 +58,11 @@ class Fault:
     headers: dict = field(default_factory=dict)
 
 
+def completion(finish="stop", usage=None, **message):
+    """A response of OpenAI's protocol, field by field."""
+    return Fault(200, {"choices": [{"message": message, "finish_reason": finish}], "usage": usage})
+
+
 def error(status, message="scripted fault", **fields):
     """A fault whose error has a type, a code or the like."""
     return Fault(status, {"error": {"message": message, **fields}})
@@ -91,7 +96,7 @@ def reply_body(path, model, reply):
         "usage": {
             "prompt_tokens": reply.input_tokens,
             "completion_tokens": reply.output_tokens,
-            "total_tokens": reply.input_tokens + reply.output_tokens,
+            "total_tokens": reply.input_tokens and reply.input_tokens + reply.output_tokens,
         },
     }
 

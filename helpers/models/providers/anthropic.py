@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from helpers.core.errors import InputError
@@ -12,7 +13,7 @@ from helpers.models.connection import Connection, without_ambient_headers
 from helpers.models.endpoint import Endpoint, address_from, choose_endpoint
 from helpers.models.options import ModelOptions
 from helpers.models.prices import Price, list_price, own_price
-from helpers.models.service import THINKING_TOKENS, ServiceModel, as_text, sampling, token_count
+from helpers.models.service import THINKING_TOKENS, ServiceModel, as_text, sampling, thinks, token_count
 
 if TYPE_CHECKING:
     from anthropic import AsyncAnthropic
@@ -31,7 +32,7 @@ class AnthropicModel(ServiceModel):
         super().__init__(spec, options, endpoint)
         self.model = options.model or self.name
         self.version = options.api_version or API_VERSION
-        self.reasons = bool(options.think)
+        self.reasons = thinks(self.model, options)
         self.thinking_tokens = 0 if options.think is False else THINKING_TOKENS
         self._settings: dict[str, Any] = sampling(options, takes_temperature=False)
         if self._settings and self.version >= API_VERSION:
@@ -95,20 +96,26 @@ class AnthropicModel(ServiceModel):
     def read_reply(self, body: Any) -> Reply:
         blocks, stop = body["content"], body["stop_reason"]
         status = _STATUSES.get(stop, "truncated")
+        return replace(
+            self.read_usage(body),
+            status=status,
+            text="".join(as_text(block["text"]) for block in blocks if block["type"] == "text"),
+            reason="" if status == "complete" else as_text(f"stop_reason was {stop}"),
+            served_by=as_text(body.get("model")),
+            thinking="".join(as_text(block.get("thinking")) for block in blocks if block["type"] == "thinking"),
+        )
+
+    def read_usage(self, body: Any) -> Reply:
         usage = body.get("usage") or {}
         fresh = token_count(usage.get("input_tokens"))
         read = token_count(usage.get("cache_read_input_tokens")) or 0
         written = token_count(usage.get("cache_creation_input_tokens")) or 0
         return Reply(
-            status,
-            "".join(as_text(block["text"]) for block in blocks if block["type"] == "text"),
-            "" if status == "complete" else as_text(f"stop_reason was {stop}"),
-            None if fresh is None else fresh + read + written,
-            token_count(usage.get("output_tokens")),
+            "failed",
+            input_tokens=None if fresh is None else fresh + read + written,
+            output_tokens=token_count(usage.get("output_tokens")),
             cache_read_tokens=read,
             cache_write_tokens=written,
-            served_by=as_text(body.get("model")),
-            thinking="".join(as_text(block.get("thinking")) for block in blocks if block["type"] == "thinking"),
         )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from difflib import get_close_matches
+from ipaddress import ip_address
 from typing import Any, ClassVar, NamedTuple
 from urllib.parse import urlsplit
 
@@ -18,6 +19,7 @@ from helpers.models.connection import CONNECT_TIMEOUT, Connection
 from helpers.models.endpoint import Endpoint, choose_endpoint
 from helpers.models.faults import Fault
 from helpers.models.options import ModelOptions
+from helpers.models.prices import FREE, Price, own_price
 from helpers.models.service import (
     THINKING_TOKENS,
     ServiceModel,
@@ -76,13 +78,18 @@ class OllamaModel(ServiceModel):
             **({"extra_body": self.options.extra_body} if self.options.extra_body else {}),
         }
 
+    def price(self) -> Price:
+        return own_price(self.options) or FREE
+
     def missing_model_fix(self) -> str:
         return f"Run: ollama pull {self.options.model or self.name}"
 
     def connect(self) -> Connection:
         if self._installed is None:
             self._inspect()
-        http = httpx2.AsyncClient(limits=httpx2.Limits(max_connections=None))
+        limits = httpx2.Limits(max_connections=None)
+        direct = httpx2.AsyncHTTPTransport(limits=limits) if _is_loopback(self.endpoint.url) else None
+        http = httpx2.AsyncClient(limits=limits, transport=direct)
         return Connection(http, f"{self.endpoint.url}/api/chat", {"Content-Type": "application/json", **self._auth()})
 
     def body(self, request: Request, cap: int) -> dict[str, Any]:
@@ -108,7 +115,11 @@ class OllamaModel(ServiceModel):
         return Reply(
             "complete" if is_whole else "truncated",
             as_text(message["content"]),
-            "" if is_whole else f"done_reason was {why}" if done else "Ollama gave up on a reply that repeated itself",
+            ""
+            if is_whole
+            else as_text(f"done_reason was {why}")
+            if done
+            else "Ollama gave up on a reply that repeated itself",
             token_count(body.get("prompt_eval_count")),
             token_count(body.get("eval_count")),
             served_by=as_text(body.get("model")),
@@ -210,12 +221,22 @@ def readiness() -> list[Readiness]:
     return [Readiness("Ollama", bool(digests), f"{version} at {url}, with {models}")]
 
 
+def _is_loopback(url: str) -> bool:
+    """As in Ollama's own program, no proxy is used for this machine. A client with a transport of its own has none."""
+    host = urlsplit(url).hostname or ""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
 @contextmanager
 def _client(endpoint: Endpoint, headers: dict[str, str], timeout: float) -> Iterator[httpx2.Client]:
     """For asking a server about itself. A fault in a request, or in reading its answer, becomes a `ServiceError`."""
     url, limits = endpoint.url, httpx2.Timeout(timeout, connect=min(timeout, CONNECT_TIMEOUT))
     try:
-        with httpx2.Client(base_url=url, headers=headers, timeout=limits) as client:
+        direct = httpx2.HTTPTransport() if _is_loopback(url) else None
+        with httpx2.Client(base_url=url, headers=headers, timeout=limits, transport=direct) as client:
             yield client
     except httpx2.TransportError:
         raise ServiceError(

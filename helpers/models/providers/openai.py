@@ -16,7 +16,7 @@ from helpers.models.connection import Connection, without_ambient_headers
 from helpers.models.endpoint import Endpoint, address_from, choose_endpoint
 from helpers.models.options import ModelOptions
 from helpers.models.prices import Price, list_price, own_price
-from helpers.models.service import THINKING_TOKENS, ServiceModel, as_text, sampling, seed_of, token_count
+from helpers.models.service import THINKING_TOKENS, ServiceModel, as_text, sampling, seed_of, thinks, token_count
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
@@ -25,7 +25,13 @@ OPENAI_URL = "https://api.openai.com/v1"
 ROUTER_HOST = "router.huggingface.co"
 _PLAIN = re.compile(r"(.*[/:])?(gpt-3\.?5|gpt-4|chatgpt-)")
 _REASONING = re.compile(r"(.*[/:])?(o\d(\b|$)|gpt-([5-9]|[12]\d))")
-_STATUSES: dict[str, Status] = {"length": "truncated", "content_filter": "filtered"}
+# By the first word of finish_reason. Any other ends a reply before its end.
+_STATUSES: dict[str, Status] = {
+    **dict.fromkeys(("", "stop", "stop_sequence", "eos", "eos_token", "end_turn"), "complete"),
+    **dict.fromkeys(("content_filter", "safety", "sensitive"), "filtered"),
+    "refusal": "refused",
+}
+_BROKEN_OFF = re.compile(r"error|abort|cancel|timeout|insufficient_system_resource")  # the service's doing
 
 
 class OpenAIModel(ServiceModel):
@@ -43,7 +49,7 @@ class OpenAIModel(ServiceModel):
         self._is_reasoning = bool(_REASONING.match(self.model))
         is_plain = bool(_PLAIN.match(self.model))
         self._is_openai = self._is_reasoning or is_plain or endpoint.url == OPENAI_URL or self.provider == "azure"
-        self.reasons = options.think is not False and (self._is_reasoning or bool(options.think))
+        self.reasons = thinks(self.model, options) or (self._is_reasoning and options.think is None)
         # Nothing tells whether a model of another make thinks, so it gets the room unless the user says no.
         self.thinking_tokens = 0 if options.think is False or is_plain else THINKING_TOKENS
         self._cap_field = options.max_tokens_field or ("max_completion_tokens" if self._is_openai else "max_tokens")
@@ -120,26 +126,40 @@ class OpenAIModel(ServiceModel):
     def read_reply(self, body: Any) -> Reply:
         choice = body["choices"][0]
         finish = as_text(choice.get("finish_reason"))
-        status = _STATUSES.get(finish, "complete")
+        if _BROKEN_OFF.search(finish.lower()) or choice.get("error"):
+            raise LookupError("the service broke off")
+        status = _STATUSES.get(re.split(r"\W", finish.lower())[0], "truncated")
         message = choice["message"] if status == "complete" else choice.get("message") or {}
-        if finish in ("error", "abort") or choice.get("error"):
-            raise LookupError("a gateway's provider broke off")
-        content = message.get("content")
+        content, refusal = message.get("content"), as_text(message.get("refusal"))
         if isinstance(content, list):
-            content = "".join(part["text"] for part in content if part.get("type") == "text")
-        text, reason = as_text(content), "" if status == "complete" else f"finish_reason was {finish}"
-        if refusal := as_text(message.get("refusal")):
+            refusal += "".join(as_text(part.get("refusal")) for part in content)
+            content = "".join(part["text"] for part in content if part.get("type") in ("text", "output_text"))
+        text, reason = as_text(content), "" if status == "complete" else f"finish_reason was {finish[:200]}"
+        if refusal:
             status, text, reason = "refused", text or refusal, "the model refused"
-        usage = body.get("usage") or {}
-        return Reply(
-            status,
-            text,
-            reason or ("" if text else "the reply was empty"),
-            token_count(usage.get("prompt_tokens")),
-            token_count(usage.get("completion_tokens")),
-            cache_read_tokens=token_count((usage.get("prompt_tokens_details") or {}).get("cached_tokens")) or 0,
+        return replace(
+            self.read_usage(body),
+            status=status,
+            text=text,
+            reason=reason or ("" if text else "the reply was empty"),
             served_by=as_text(f"{body.get('model') or ''} {body.get('system_fingerprint') or ''}".strip()),
             thinking=as_text(str(message.get("reasoning") or message.get("reasoning_content") or "")),
+        )
+
+    def read_usage(self, body: Any) -> Reply:
+        usage = body.get("usage") or {}
+        prompt, written, total = (
+            token_count(usage.get(f"{part}_tokens")) for part in ("prompt", "completion", "total")
+        )
+        if prompt is not None and total is not None:  # some services count thinking in the total alone
+            written = max(written or 0, total - prompt)
+        cache = usage.get("prompt_tokens_details") or {}
+        return Reply(
+            "failed",
+            input_tokens=prompt,
+            output_tokens=written,
+            cache_read_tokens=token_count(cache.get("cached_tokens")) or 0,
+            cache_write_tokens=token_count(cache.get("cache_write_tokens")) or 0,
         )
 
     def _thinking(self) -> dict[str, Any]:
