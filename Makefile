@@ -12,7 +12,7 @@ STUDY = $(strip $(MODELS) $(call flag,definer,$(DEFINER)) $(call flag,rates,$(RA
 	$(call flag,trials,$(TRIALS)) $(call flag,questions,$(QUESTIONS)) $(call flag,preset,$(PRESET)) \
 	$(call flag,data,$(DATA)) $(FLAGS))
 
-.PHONY: help env demo run-mcq run-kqa run-kqa-masked lab test lint bench
+.PHONY: help env demo run-mcq run-kqa run-kqa-masked sweep lab test lint bench
 
 help: ## List the commands
 	@awk -F ':.*## ' '/^[a-z0-9%_-]+:.*## / {sub("%", "<case>", $$1); printf "make %-16s %s\n", $$1, $$2}' Makefile
@@ -33,6 +33,9 @@ run-kqa: $(READY) ## Score K-QA's example answers, the result file in DATA or MO
 
 run-kqa-masked: $(READY) ## Mask K-QA's questions, have MODEL answer, and plot Comp and Hall against the rate
 	$(BIN)/unmask kqa-masked $(strip $(STUDY) $(call flag,judge,$(JUDGE)))
+
+sweep: $(READY) ## Run the cases, models and prompts in FILE (default: an example that needs no key) into one table
+	$(BIN)/unmask sweep '$(or $(FILE),data/sweeps/example.toml)' $(FLAGS)
 
 lab: $(READY) ## Open the notebooks in JupyterLab
 	$(BIN)/unmask lab -- $(FLAGS)

@@ -21,6 +21,7 @@ _HOMES = {
     "Mode": "steps.modes",
     "mask": "steps.mask",
     "show_masking": "report.examples",
+    "prompt_variants": "study.sources",
     "Decoding": "steps.decode",
     "save_answers": "study.answers",
     "build_report": "report",

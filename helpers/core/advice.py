@@ -6,11 +6,16 @@ import sys
 from collections.abc import Mapping
 
 BY_COMMAND = "UNMASK_COMMAND"  # set while `unmask` runs, so that its kernels speak to a terminal
-_PARAMETERS = {"column": "columns", "model-option": "model_options", "judge-option": "judge_options"}
+_PARAMETERS = {
+    "prompt": "prompts",
+    "column": "columns",
+    "model-option": "model_options",
+    "judge-option": "judge_options",
+}
 _FLAGS = (
     "all-questions|answer-format|batch|checker|column|compare|concurrency|criteria|data|definer|dry-run|encoding|"
     "force-eval|gold-path|gold|judge-option|judge|max-cost|model-option|model|modes|no-check|numbers|on_openai|outputs|"
-    "questions|rates|result_file|sample|scheduler|shuffle-options|spacy-model|temperature|trials|tune"
+    "prompt|shots|questions|rates|result_file|sample|scheduler|shuffle-options|spacy-model|temperature|trials|tune"
 )
 _VALUE = r"\w+=[^\s`]*[^\s`.,]|[A-Z]{1,8}\b|[\w-]+(?:[:|][\w:.|-]*\w)|(?:all|embedded|default)\b|[^`\s]+(?=`)"
 _ADVICE = re.compile(rf"(`?)(?<![\w'\"-])--({_FLAGS})(?![\w-])(?: ({_VALUE}))?\1")

@@ -22,11 +22,13 @@ class TableFormat:
     file: str
     required: Columns
     optional: Columns = field(default_factory=dict)
+    hand_saved: bool = False  # users edit it, and so a spreadsheet may have saved it
 
     def read(self, folder: Path, only: list[str] | None = None) -> pd.DataFrame:
         path = folder / self.file
-        table = read_table(path, self.columns(folder), only=only)
-        if missing := [name for name in self.required if name not in read_header(path)]:
+        table = read_table(path, self.columns(folder), only=only, hand_saved=self.hand_saved)
+        header = read_header(path, self.hand_saved)
+        if missing := [name for name in self.required if name not in header]:
             raise InputError(f"{path} lacks the column{'s' * (len(missing) > 1)} {', '.join(missing)}.")
         return table
 
@@ -79,7 +81,9 @@ TABLES = {
         },
     ),
     "meanings": TableFormat(
-        "step2_meanings.csv", dict.fromkeys(["question_id", "lemma", "code", "pos", "category", "meaning"], "text")
+        "step2_meanings.csv",
+        dict.fromkeys(["question_id", "lemma", "code", "pos", "category", "meaning"], "text"),
+        hand_saved=True,
     ),
     "numbers": TableFormat("step3_numbers.csv", {"question_id": "text", **_TEXTS, "changes": "json"}),
     "masked": TableFormat(
@@ -100,6 +104,6 @@ TABLES = {
             "correct": "boolean",
             "reply": "text",
         },
-        {"cluster": "text", "hidden_share": "number", "reason": "text", "quantity": "text", "error": "text"},
+        {"hidden_share": "number", **dict.fromkeys(["cluster", "reason", "quantity", "error", "prompt_hash"], "text")},
     ),
 }

@@ -1,6 +1,7 @@
 """CSV files in which text stays text, lists are JSON and no cell runs as a spreadsheet formula."""
 
 import csv
+import io
 import json
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,6 +15,7 @@ from pyarrow import csv as arrow_csv
 
 from helpers.core.errors import InputError
 from helpers.core.files import whole_file
+from helpers.core.text import read_text
 
 Kind = Literal["text", "integer", "number", "boolean", "json"]
 Columns = Mapping[str, Kind]
@@ -37,10 +39,15 @@ def write_table(table: pd.DataFrame, path: Path, columns: Columns | None = None)
             file.write(text)
 
 
-def read_table(path: Path, columns: Columns, *, only: Iterable[str] | None = None) -> pd.DataFrame:
-    """Read a file that `write_table` wrote, or `only` some of its columns. Those not in `columns` are text."""
+def read_table(
+    path: Path, columns: Columns, *, only: Iterable[str] | None = None, hand_saved: bool = False
+) -> pd.DataFrame:
+    """Read a file that `write_table` wrote, or `only` some of its columns. Those not in `columns` are text.
+
+    One that is `hand_saved` may be in any encoding.
+    """
     try:
-        parts = [_from_cells(cells, columns, path) for cells in _read_cells(path, only)]
+        parts = [_from_cells(cells, columns, path) for cells in _read_cells(path, only, hand_saved)]
     except FileNotFoundError:
         raise InputError(f"{path} does not exist.") from None
     except (pa.ArrowInvalid, UnicodeDecodeError) as error:
@@ -63,18 +70,26 @@ def read_rows(path: Path, columns: Columns, only: Iterable[str], rows: np.ndarra
             return
 
 
-def read_header(path: Path) -> list[str]:
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return next(csv.reader(file), [])
+def read_header(path: Path, hand_saved: bool = False) -> list[str]:
+    return _opened(path, hand_saved)[1]
 
 
-def _read_cells(path: Path, only: Iterable[str] | None) -> Iterator[pd.DataFrame]:
-    header = read_header(path)
+def _opened(path: Path, hand_saved: bool) -> tuple[Path | io.BytesIO, list[str], str]:
+    """The file in UTF-8, its columns, and what separates them: many spreadsheets save with semicolons."""
+    source = io.BytesIO(read_text(path, is_data=False).encode()) if hand_saved else path
+    with path.open("rb") if isinstance(source, Path) else io.BytesIO(source.getvalue()) as file:
+        line = file.readline().decode("utf-8-sig").partition("\r")[0]
+    separator = max(",;\t", key=line.count)
+    return source, next(csv.reader([line], delimiter=separator), []), separator
+
+
+def _read_cells(path: Path, only: Iterable[str] | None, hand_saved: bool = False) -> Iterator[pd.DataFrame]:
+    source, header, separator = _opened(path, hand_saved)
     wanted = header if only is None else [name for name in only if name in header]
     reader = arrow_csv.open_csv(
-        path,
+        source,
         read_options=arrow_csv.ReadOptions(block_size=_BYTES_AT_ONCE, use_threads=False),
-        parse_options=arrow_csv.ParseOptions(newlines_in_values=True),
+        parse_options=arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True),
         convert_options=arrow_csv.ConvertOptions(
             column_types=dict.fromkeys(header, pa.string()), include_columns=wanted
         ),

@@ -2,6 +2,8 @@
 
 from typing import Protocol
 
+import pandas as pd
+
 from helpers.core.advice import say
 from helpers.engine.ledger import one_cap
 from helpers.runs.folder import locked
@@ -37,6 +39,15 @@ def launch(*jobs: Job) -> None:
 
 def describe_price(*jobs: Job) -> str:
     prices = [job.price() for job in jobs]
+    if len(jobs) > 1:
+        prices = [f"{job.run.folder.name}. {price}" for job, price in zip(jobs, prices, strict=True)]
+        totals = pd.concat([table for job in jobs for table in job.run.estimates])[["cost", "most_cost"]].sum(
+            skipna=False
+        )
+        is_known = totals.notna().all()
+        prices.append(
+            "All together: " + ("${:,.2f}, and at most ${:,.2f}.".format(*totals) if is_known else "unknown.")
+        )
     missing_keys = sorted({message for job in jobs for message in job.run.missing_keys})
     warnings = [f"Before the real run: {message}" for message in missing_keys]
     return "\n\n".join(

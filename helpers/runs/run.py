@@ -9,6 +9,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from helpers.core.errors import IncompleteError, MissingKeyError
 from helpers.core.workbench import user_path
 from helpers.engine import Engine, describe_estimate
@@ -28,6 +30,7 @@ class Run:
         self.outputs = user_path(settings.outputs)
         self.folder = self.outputs / folder
         self.models: list[Model] = []
+        self.estimates: list[pd.DataFrame] = []
         self.missing_keys: set[str] = set()  # A dry run gathers these messages, where a real one stops.
 
     @cached_property
@@ -57,7 +60,8 @@ class Run:
             yield self.engine
 
     def estimate(self, work: Iterable[tuple[Model, Request]]) -> str:
-        return describe_estimate(self.engine.estimate(work))
+        self.estimates.append(self.engine.estimate(work))
+        return describe_estimate(self.estimates[-1])
 
     def stop_if_dry(self, work: Iterable[tuple[Model, Request]]) -> None:
         """In a notebook, a dry run ends at the cell that would ask."""

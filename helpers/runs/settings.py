@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from helpers.engine import Engine
 
 STORE_FILE = "replies.sqlite"
+SWEEPS = "sweeps"
 
 Options = Annotated[Pairs, AfterValidator(lambda given: checked_options({_spelt(k): v for k, v in given.items()}))]
 Encoding = Annotated[Text, AfterValidator(known_encoding)]
@@ -78,8 +79,11 @@ class RequestSettings(Checked):
     def open_engine(self, outputs: str | Path) -> "Engine":
         from helpers.engine import Engine  # only now, so that --help needs no pandas
 
+        folder = user_path(outputs)
+        # A sweep's folder holds its cases as outputs do, and shares the replies of the outputs that it lies in.
+        is_sweep = folder.parent.name == SWEEPS and not (folder / STORE_FILE).exists()
         return Engine(
-            user_path(outputs) / STORE_FILE,
+            (folder.parents[1] if is_sweep else folder) / STORE_FILE,
             concurrency=self.concurrency,
             max_cost=self.max_cost,
             batch=self.batch,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, product
 from typing import Any
 
 import pandas as pd
@@ -13,25 +13,30 @@ from helpers.engine import Engine
 from helpers.models import Model, Reply, Request
 from helpers.steps.fields import field_texts
 from helpers.steps.grid import choose_rows
-from helpers.steps.prompts import PromptWriter
+from helpers.steps.prompts import PromptWriter, prompt_hash
 from helpers.steps.tasks import load_task
+from helpers.steps.variants import Variant
 
 _ROWS_AT_ONCE = 20_000
 _REQUESTS_AT_ONCE = 260_000  # three models on the published grid
-_MASK_KEY = ["question_id", "mode", "rate", "trial"]
+MASK_KEY = ["question_id", "mode", "rate", "trial"]
 _KEY_COLUMNS = ("question_id", "model", "mode", "rate", "trial", "n_options")
-_LAST_COLUMNS = ("reply", "reason", "cluster", "hidden_share")
+_LAST_COLUMNS = ("reply", "reason", "cluster", "hidden_share", "prompt_hash")
 
 
 class Decoding:
     """The requests of one study, which can be shown, priced or sent."""
 
     def __init__(
-        self, masked: pd.DataFrame, meanings: pd.DataFrame, questions: pd.DataFrame, models: Sequence[Model], task: str
+        self,
+        masked: pd.DataFrame,
+        meanings: pd.DataFrame,
+        questions: pd.DataFrame,
+        models: Sequence[Model],
+        task: str,
+        variants: Sequence[Variant] = (Variant(),),
     ) -> None:
-        self.masked = masked
-        self.models = models
-        self._asked = questions
+        self.masked, self.meanings, self.models, self._asked = masked, meanings, models, questions
         self.task = load_task(task)
         self.questions = {question.question_id: question for question in questions.itertuples()}
         texts = chain(
@@ -39,22 +44,33 @@ class Decoding:
             meanings["meaning"],
             meanings["category"],
         )
-        characters = sorted({character for text in texts for character in text})
-        self.writers = {model.spec: self._writer(model, meanings, characters) for model in models}
+        characters = {character for text in texts for character in text}
+        # By the label that step 5's `model` column has: a model's spec, with its variant if that is not the usual.
+        self.askers: dict[str, Model] = {}
+        self.writers: dict[str, PromptWriter] = {}
+        for model, variant in product(models, variants):
+            wording = variant.wording(self.task.wording(model))
+            spellings = model.spellings(sorted(characters.union(wording.examples)))
+            wording = replace(wording, code_brackets=model.code_brackets, spellings=spellings)
+            self.askers[variant.label(model)], self.writers[variant.label(model)] = (
+                model,
+                PromptWriter(meanings, wording),
+            )
 
     def __len__(self) -> int:
-        return len(self.masked) * len(self.models)
+        return len(self.masked) * len(self.askers)
 
     def prompt(self, row: Any, model: Model) -> str:
-        return self.writers[model.spec].prompt(row)
+        label = next(label for label, asker in self.askers.items() if asker.spec == model.spec)
+        return self.writers[label].prompt(row)
 
     def example(self, question_id: str | None = None, rate: float | None = None, mode: str | None = None) -> str:
         """One prompt of the first model, under a line that says which. The default rate is a middling one."""
         rows = choose_rows(self.masked, question_id=question_id, mode=mode, trial=None)
         row = next(choose_rows(rows, rate=rows["rate"].iloc[len(rows) // 2] if rate is None else rate).itertuples())
-        model = self.models[0]
-        label = f"Question {row.question_id}, {row.mode} mode, rate {row.rate:g}, as {model.spec} gets it:"
-        return f"{label}\n\n{self.prompt(row, model)}"
+        label, writer = next(iter(self.writers.items()))
+        heading = f"Question {row.question_id}, {row.mode} mode, rate {row.rate:g}, as {label} gets it:"
+        return f"{heading}\n\n{writer.prompt(row)}"
 
     def requests(self) -> Iterator[tuple[Model, Request]]:
         """In step 4's order, with the models taking turns: a run cut short has every rate and model, on fewer draws."""
@@ -65,38 +81,38 @@ class Decoding:
         columns = [*_KEY_COLUMNS, *self.task.COLUMNS, *_LAST_COLUMNS]
         parts = chunked(self._scored(engine), _ROWS_AT_ONCE)
         answers = pd.concat([pd.DataFrame(part, columns=columns) for part in parts], ignore_index=True)
-        for name, table, key in (("masked", self.masked, _MASK_KEY), ("questions", self._asked, ["question_id"])):
+        for name, table, key in (("masked", self.masked, MASK_KEY), ("questions", self._asked, ["question_id"])):
             if added := [column for column in TABLES[name].added(table) if column not in answers]:
                 answers = answers.merge(table[[*key, *added]], how="left", on=key)
         return answers
 
-    def _writer(self, model: Model, meanings: pd.DataFrame, characters: list[str]) -> PromptWriter:
-        wording = replace(self.task.wording(model), code_brackets=model.code_brackets)
-        return PromptWriter(meanings, replace(wording, spellings=model.spellings(characters)))
+    def _requests(self, masked: pd.DataFrame, hashes: list[str] | None = None) -> Iterator[tuple[Model, Request]]:
+        for row, label in self._pairs(masked):
+            model, writer = self.askers[label], self.writers[label]
+            prompt = writer.prompt(row)
+            if hashes is not None:
+                hashes.append(prompt_hash(prompt))
+            yield model, self.task.request(prompt, row, model, writer.wording)
 
-    def _requests(self, masked: pd.DataFrame) -> Iterator[tuple[Model, Request]]:
-        for row, model in self._pairs(masked):
-            writer = self.writers[model.spec]
-            yield model, self.task.request(writer.prompt(row), row, model, writer.wording)
-
-    def _pairs(self, masked: pd.DataFrame) -> Iterator[tuple[Any, Model]]:
+    def _pairs(self, masked: pd.DataFrame) -> Iterator[tuple[Any, str]]:
         for start in range(0, len(masked), _ROWS_AT_ONCE):
             part = masked.iloc[start : start + _ROWS_AT_ONCE].astype(object)  # plain values, not numpy's
-            yield from ((row, model) for row in part.itertuples() for model in self.models)
+            yield from ((row, label) for row in part.itertuples() for label in self.askers)
 
     def _scored(self, engine: Engine) -> Iterator[tuple[Any, ...]]:
         """A huge study is asked in parts, so that its replies are never all held as objects."""
-        rows = max(_REQUESTS_AT_ONCE // len(self.models), 1)
+        rows = max(_REQUESTS_AT_ONCE // len(self.askers), 1)
         starts = range(0, len(self.masked), rows)
         for number, start in enumerate(starts, 1):
-            part = self.masked.iloc[start : start + rows]
+            part, hashes = self.masked.iloc[start : start + rows], list[str]()
             label = "Decoding" if len(starts) == 1 else f"Decoding, part {number} of {len(starts)}"
-            total = len(part) * len(self.models)
-            yield from self._score(part, engine.ask_all(self._requests(part), total=total, label=label))
+            replies = engine.ask_all(self._requests(part, hashes), total=len(part) * len(self.askers), label=label)
+            yield from self._score(part, replies, iter(hashes))
 
-    def _score(self, masked: pd.DataFrame, replies: list[Reply]) -> Iterator[tuple[Any, ...]]:
-        for (row, model), reply in zip(self._pairs(masked), replies, strict=True):
-            question = self.questions[row.question_id]
-            key = (row.question_id, model.spec, row.mode, row.rate, row.trial, len(row.options))
-            for scores in self.task.score(reply, row, question, model, self.writers[model.spec].wording):
-                yield *key, *scores, reply.text, reply.reason, question.cluster, row.hidden_share
+    def _score(self, masked: pd.DataFrame, replies: list[Reply], hashes: Iterator[str]) -> Iterator[tuple[Any, ...]]:
+        for (row, label), reply in zip(self._pairs(masked), replies, strict=True):
+            question, writer = self.questions[row.question_id], self.writers[label]
+            key = (row.question_id, label, row.mode, row.rate, row.trial, len(row.options))
+            asked = next(hashes, None) or prompt_hash(writer.prompt(row))  # A run that was stopped wrote fewer.
+            for scores in self.task.score(reply, row, question, self.askers[label], writer.wording):
+                yield *key, *scores, reply.text, reply.reason, question.cluster, row.hidden_share, asked

@@ -48,7 +48,7 @@ STEPS = (
         "decode",
         reads=("questions", "meanings", "masked"),
         writes=("answers",),
-        settings=("models", "model_options", "temperature"),
+        settings=("models", "model_options", "temperature", "prompts", "shots"),
         asks_models=True,
     ),
     Step(6, "06_report", "report", reads=("answers",)),

@@ -1,5 +1,6 @@
 """The prompt for a row of step 4."""
 
+import hashlib
 import re
 from dataclasses import dataclass, field
 from string import ascii_uppercase
@@ -27,10 +28,20 @@ class Wording:
     labels: Literal["numbers", "letters"] = "numbers"
     code_brackets: str = "<>"
     spellings: dict[str, str] = field(default_factory=dict)  # for characters that the model's tokenizer would lose
+    examples: str = ""  # worked ones, which stand before every prompt
+    file_text: str = ""  # of the file that the user chose in place of the task's own wording
 
     def __post_init__(self) -> None:
         if "{question}" not in self.template:
             raise InputError("A prompt template in data/prompts lacks {question}, so the model would never see it.")
+
+    @property
+    def source(self) -> str:
+        return self.file_text or self.template
+
+    @property
+    def asks_for_json(self) -> bool:
+        return not self.file_text or "JSON" in self.template
 
     def option_labels(self, count: int) -> tuple[str, ...]:
         return tuple(ascii_uppercase[:count] if self.labels == "letters" else map(str, range(1, count + 1)))
@@ -54,7 +65,7 @@ class PromptWriter:
             "question": row.question.strip(),
             "options": "\n".join([f"{label}. {option}" for label, option in zip(labels, options, strict=True)]),
         }
-        prompt = "\n\n".join(
+        prompt = self.wording.examples + "\n\n".join(
             "".join([values[piece] if index % 2 else piece for index, piece in enumerate(pieces)])
             for pieces in self._paragraphs
             if len(pieces) == 1 or any(values[name] for name in pieces[1::2])
@@ -63,6 +74,11 @@ class PromptWriter:
             opening, closing = list(self.wording.code_brackets)
             prompt = IN_TEXT.sub(rf"{opening}\1{closing}", prompt)
         return prompt.translate(self._spellings) if self._spellings else prompt
+
+
+def prompt_hash(prompt: str) -> str:
+    """What a row of step 5 keeps of its prompt."""
+    return hashlib.sha256(prompt.encode(errors="replace")).hexdigest()[:12]
 
 
 def _table_lines(word: Any) -> tuple[str, str]:

@@ -4,6 +4,7 @@ import io
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -22,8 +23,9 @@ from helpers.steps.modes import MODES
 from helpers.steps.pipeline import STEPS, Step
 from helpers.steps.tasks import load_task
 from helpers.study.edits import notebook_code
-from helpers.study.reuse import mention_newer_rules, remember, stands, step_key
-from helpers.study.sources import choose_questions, defining_model
+from helpers.study.mends import AS_WRITTEN_FILE, MENDS_FILE
+from helpers.study.reuse import mention_newer_rules, remember, stands, step_key, wording_key
+from helpers.study.sources import choose_questions, defining_model, prompt_variants
 from helpers.study.study import Study
 
 
@@ -33,20 +35,35 @@ class StudyJob:
     def __init__(self, study: Study) -> None:
         self.study, self.run = study, study.run
         self.questions, origin = choose_questions(study)
+        self.has_asked = False  # whether step 5's file holds this job's answers, complete or not
         self._available = origin["questions"]["available"]
         self._outside: dict[int, Any] = {1: origin}  # by step: what it takes from beyond the folder
         settings, engine = study.settings, study.engine()
         if settings.until >= 4:
             _check_modes(settings.modes)
-            settings.grid.check(self.questions, models=len(settings.models))
+            settings.grid.check(
+                self.questions, models=len(settings.models) * len(settings.prompts) * len(settings.shots)
+            )
         if settings.until >= 2 and (definer := defining_model(study)):
             self._outside[2] = engine.identity(definer)
         if settings.until >= 2 and settings.definer == "published":
             fetch(study.case.data.meanings)
         if settings.until >= 5:
-            task = load_task(study.case.task)
-            self._outside[5] = {m.spec: [engine.identity(m), task.wording(m).template] for m in study.decoders()}
+            task, variants = load_task(study.case.task), prompt_variants(study, self.questions)
+            self._outside[5] = {
+                variant.label(model): [
+                    engine.identity(model),
+                    wording_key(asdict(variant.wording(task.wording(model)))),
+                ]
+                for model in study.decoders()
+                for variant in variants
+            }
         ensure_pipeline(study.case.language)
+
+    @property
+    def labels(self) -> list[str]:
+        """The models, each with its prompts, as step 5 names them."""
+        return list(self._outside.get(5, self.study.settings.models))
 
     def check(self) -> None:
         settings, used = self.study.settings, len(self.questions)
@@ -55,7 +72,7 @@ class StudyJob:
             f"{self.study.case.name}: {used:,} of {self._available:,} questions{more}\n"
             f"Rates {', '.join(f'{rate:g}' for rate in settings.rates)}; {', '.join(settings.modes)}; "
             f"{settings.trials} trial{'s' * (settings.trials > 1)}: "
-            f"{settings.grid.prompts(used):,} prompts for {' and for '.join(settings.models)}"
+            f"{settings.grid.prompts(used):,} prompts for {' and for '.join(self.labels)}"
         )
 
     def price(self) -> str:
@@ -85,7 +102,14 @@ class StudyJob:
 
     def price_asking(self, scratch: Study) -> str:
         masked, meanings, questions = map(scratch.read, ("masked", "meanings", "questions"))
-        decoding = Decoding(masked, meanings, questions, self.study.decoders(), self.study.case.task)
+        decoding = Decoding(
+            masked,
+            meanings,
+            questions,
+            self.study.decoders(),
+            self.study.case.task,
+            prompt_variants(self.study, questions),
+        )
         return f"Decoding:\n{self.run.estimate(decoding.requests())}"
 
     def execute(self) -> None:
@@ -117,6 +141,7 @@ class StudyJob:
     def _run_or_reuse(self, step: Step, remark: str = "") -> None:
         study, outside = self.study, self._outside.get(step.number)
         key, is_reused = step_key(study, step, outside), stands(study, step, outside)
+        self.has_asked |= step.number == len(STEPS)
         print(f"Step {step.number} of {len(STEPS)}, {step.title}{remark}{': unchanged' * is_reused}", flush=True)
         if not is_reused:
             values = {name: getattr(study.settings, name) for name in step.parameters}
@@ -138,7 +163,16 @@ class StudyJob:
             folder, copy = self.study.folder, Path(outputs) / self.study.case.name
             made = [self.study.path(name) for step in STEPS[:4] for name in step.writes]
             (copy / "notebooks").mkdir(parents=True)
-            for path in filter(Path.exists, [*made, folder / RECORD_FILE, *folder.glob("notebooks/0[1-4]*")]):
+            for path in filter(
+                Path.exists,
+                [
+                    *made,
+                    folder / RECORD_FILE,
+                    folder / MENDS_FILE,
+                    folder / AS_WRITTEN_FILE,
+                    *folder.glob("notebooks/0[1-4]*"),
+                ],
+            ):
                 shutil.copy2(path, copy / path.relative_to(folder))
             yield outputs
 

@@ -1,12 +1,14 @@
 """The prompt that a model was sent, rebuilt from a case's folder."""
 
 from pathlib import Path
+from typing import Any
 
 from helpers.core.errors import InputError, unknown
 from helpers.core.formats import TABLES
 from helpers.core.record import read_record
+from helpers.steps.decode import MASK_KEY
 from helpers.steps.grid import choose_rows
-from helpers.steps.prompts import PromptWriter, Wording
+from helpers.steps.prompts import PromptWriter, Wording, prompt_hash
 
 
 def recorded_wordings(folder: Path) -> dict[str, Wording]:
@@ -25,13 +27,27 @@ def recorded_prompt(
         raise InputError(f"Several models were asked. Add --model with one of: {', '.join(models)}.")
     if spec is not None and spec not in models:
         raise unknown("model", spec, models)
-    return worded_prompt(folder, question_id, rate, mode, trial, models[spec or next(iter(models))])
+    spec, row = spec or next(iter(models)), _masked_row(folder, question_id, rate, mode, trial)
+    prompt = PromptWriter(TABLES["meanings"].read(folder), models[spec]).prompt(row)
+    if (folder / TABLES["answers"].file).exists():
+        answers = TABLES["answers"].read(folder, only=[*MASK_KEY, "model", "prompt_hash"])
+        asked = choose_rows(answers, model=spec, **{name: getattr(row, name) for name in MASK_KEY})
+        if "prompt_hash" in asked and asked["prompt_hash"].iloc[0] not in ("", prompt_hash(prompt)):
+            raise InputError(
+                f"The meanings or masks of question {question_id} have changed since {spec} answered it, so the prompt "
+                "that it got can't be rebuilt. Run the study again, with --again, to ask with today's."
+            )
+    return prompt
 
 
 def worded_prompt(
     folder: Path, question_id: str, rate: float | None, mode: str | None, trial: int, wording: Wording
 ) -> str:
+    row = _masked_row(folder, question_id, rate, mode, trial)
+    return PromptWriter(TABLES["meanings"].read(folder), wording).prompt(row)
+
+
+def _masked_row(folder: Path, question_id: str, rate: float | None, mode: str | None, trial: int) -> Any:
     rows = TABLES["masked"].read(folder)
     rate = rows["rate"].max() if rate is None else rate
-    rows = choose_rows(rows, question_id=question_id, mode=mode, rate=rate, trial=trial)
-    return PromptWriter(TABLES["meanings"].read(folder), wording).prompt(next(rows.itertuples()))
+    return next(choose_rows(rows, question_id=question_id, mode=mode, rate=rate, trial=trial).itertuples())

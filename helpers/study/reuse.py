@@ -1,6 +1,7 @@
 """Whether a step's files still stand. The user's settings, data and edits count; changes to our own code don't."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from helpers.core.workbench import resource, resources
 from helpers.datasets.cases import FAIR_SWITCHES, Case, case_file, recorded_case
 from helpers.steps.pipeline import STEPS, Step
 from helpers.study.edits import edit_of
+from helpers.study.lost_rows import has_lost_rows
+from helpers.study.mends import AS_WRITTEN_FILE, note_as_written
 from helpers.study.study import Study
 
 _MASKING = STEPS[:4]
@@ -21,7 +24,7 @@ _COPYING_SECONDS = 2  # files that were copied or checked out together get times
 
 def stands(study: Study, step: Step, outside: object) -> bool:
     """`outside` is what the step takes from beyond the folder: the data's hashes, or the models' identities."""
-    if not step.writes or not all(study.path(name).exists() for name in step.writes):
+    if not step.writes or not all(study.path(n).exists() and not has_lost_rows(study.folder, n) for n in step.writes):
         return False
     record, number = read_record(study.folder), str(step.number)
     is_older = _rules(record, step) < step.rules
@@ -47,11 +50,17 @@ def step_key(study: Study, step: Step, outside: object) -> str:
     )
 
 
+def wording_key(wording: dict[str, Any]) -> str:
+    return f"{wording.get('examples', '')}{wording.get('template')}"
+
+
 def remember(study: Study, step: Step, key: str) -> None:
     """Only the command does this. A notebook run by hand may have edited cells, so its files get no key."""
     record, number = read_record(study.folder), str(step.number)
     rules = record.get("rules", {}) | {number: _rules(record, step)}
     update_record(study.folder, steps=record.get("steps", {}) | {number: key}, rules=rules)
+    if "meanings" in step.writes and not (study.folder / AS_WRITTEN_FILE).exists():
+        note_as_written(study.read("meanings"), study.folder)
 
 
 def mention_newer_rules(study: Study) -> None:
@@ -65,6 +74,11 @@ def mention_newer_rules(study: Study) -> None:
             "them: the results move to previous/, and prompts that change are asked anew."
         )
         update_record(study.folder, told_of_rules=newest)
+
+
+def is_edited_since(result: Path, inputs: Iterable[Path]) -> bool:
+    """For results of the first release, which kept no hashes that can be checked."""
+    return any(path.stat().st_mtime > result.stat().st_mtime + _COPYING_SECONDS for path in inputs)
 
 
 def _rules(record: dict[str, Any], step: Step) -> int:
@@ -82,17 +96,16 @@ def _fits_record(study: Study, step: Step, outside: Any, record: dict[str, Any])
     models = record.get("models", {})
     compared: dict[int, tuple[Any, Any]] = {
         1: ({name: record.get(name) for name in ("questions", "data")}, outside),
-        5: ({spec: [m.get("identity"), m.get("wording", {}).get("template")] for spec, m in models.items()}, outside),
+        5: ({spec: [m.get("identity"), wording_key(m.get("wording", {}))] for spec, m in models.items()}, outside),
     }
     then, now = compared.get(step.number, ({}, {}))
-    written = study.path(step.writes[0]).stat().st_mtime + _COPYING_SECONDS
     edited = [*filter(edit_of, _wordings(step)), *map(study.path, step.reads if step.number >= 4 else ())]
     return (
         all(recorded[name] == getattr(study.settings, name) for name in step.settings)
         and all(then.get(name) == value for name, value in json.loads(json.dumps(now)).items())
         and _own_part(study, step, asdict(_case_then(study, record))) == _own_part(study, step, asdict(study.case))
         and edit_of(_notebook(step)) == (edit_of(executed) if executed.exists() else None)
-        and all(path.stat().st_mtime <= written for path in edited)
+        and not is_edited_since(study.path(step.writes[0]), edited)
     )
 
 

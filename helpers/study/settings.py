@@ -30,6 +30,8 @@ _Rates = Annotated[
 ]
 # Notebook 04 may define more modes, so any name will do here. Ours come first, in their own order.
 _Modes = Annotated[Texts, AfterValidator(lambda names: [*dict.fromkeys([*filter(names.__contains__, MODES), *names])])]
+_Names = Annotated[Texts, AfterValidator(lambda names: [name for each in names for name in as_items(each)])]
+_Shots = Annotated[list[Seed], Field(min_length=1), BeforeValidator(as_items), AfterValidator(lambda n: sorted(set(n)))]
 _Factor = Annotated[str, BeforeValidator(lambda factor: str(number_factor(factor) or "off"))]
 _grid, _own = partial(setting, group="what is masked"), partial(setting, group="your own questions")
 _QUICK = PRESETS["quick"]
@@ -39,6 +41,14 @@ _QUICK = PRESETS["quick"]
 class Settings(RequestSettings):
     models: Texts = setting([EMBEDDED_MODEL], "the decoder", "SPEC", "--model", repeat=True)
     definer: Text = setting("embedded", "who writes meanings: embedded (default), published or a model", "SPEC")
+    prompts: _Names = setting(
+        ["default"],
+        "default, direct, step-by-step, or a wording of your own in data/prompts",
+        "NAME",
+        "--prompt",
+        repeat=True,
+    )
+    shots: _Shots = setting([0], "worked examples before each question; a list such as 0,3 compares them", "N")
     again: Switch = setting(False, "start from the study's recorded settings; other flags change only what they name")
     remask: Switch = setting(False, "redo steps 1 to 4 of a stored study by today's rules")
     until: Annotated[int, Field(ge=1, le=len(STEPS)), expecting("a step from 1 to 6, as in --until 4")] = setting(

@@ -16,6 +16,7 @@ from helpers.models import Model
 from helpers.steps.define import Definer, Definition
 from helpers.steps.definers.asked import ModelDefiner
 from helpers.steps.definers.published import PublishedDefiner
+from helpers.steps.variants import DEFAULT, Variant, choose_variants
 from helpers.study.study import Study
 
 
@@ -37,6 +38,18 @@ def _began_without_groups(study: Study, sources: dict[str, str]) -> bool:
         return False
     is_same_reading = record.get("settings", {}).get("columns", {}) == study.settings.columns
     return is_same_reading and "group" not in read_header(path)
+
+
+def prompt_variants(study: Study, asked: pd.DataFrame) -> list[Variant]:
+    """Each of the study's `prompts`, with each number of `shots`. No example is among the `asked` questions."""
+    settings, spare = study.settings, asked.head(0)
+    if study.case.task not in ("choice", "number") and (settings.prompts, settings.shots) != ([DEFAULT], [0]):
+        raise InputError(f"--prompt and --shots are for questions with one answer, and {study.case.name} has none.")
+    if max(settings.shots):
+        known = load_questions(study.case).table
+        is_repeat = known["question"].isin(asked["question"]) & known["context"].isin(asked["context"])
+        spare = known[~(known["cluster"].isin(asked["cluster"]) | is_repeat)]
+    return choose_variants(settings.prompts, settings.shots, spare)
 
 
 def defining_model(study: Study) -> Model | None:

@@ -2,7 +2,7 @@
 
 import filecmp
 import importlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import asdict
 from pathlib import Path
@@ -22,6 +22,8 @@ from helpers.runs.folder import locked
 from helpers.runs.previous import all_but, replacing
 from helpers.runs.run import Run, versions
 from helpers.steps.pipeline import built_on, step_writing
+from helpers.study.lost_rows import has_lost_rows
+from helpers.study.mends import MENDS_FILE, check_ids, gather_mends, note_as_written, with_mends
 from helpers.study.settings import resolve
 
 VETTING_FILE = "vetting.csv"
@@ -37,6 +39,7 @@ class Study:
         self.case, self.settings = resolve(case, self.given)
         self.run = Run(self.settings, self.case.name)
         self.outputs, self.folder = self.run.outputs, self.run.folder
+        self._seen: dict[str, tuple[int, int]] = {}  # each table's file, as it was when this study read it
 
     def __repr__(self) -> str:
         return f"<Study {self.case.name!r} in {shown_path(self.folder)}>"
@@ -61,7 +64,16 @@ class Study:
     def read(self, name: str, only: list[str] | None = None) -> pd.DataFrame:
         if not self.path(name).exists():
             self.make(name)
-        return TABLES[name].read(self.folder, only)
+        if name != "answers" and has_lost_rows(self.folder, name):
+            raise InputError(
+                f"{shown_path(self.path(name))} has lost rows since it was written. Run {step_writing(name).notebook}"
+                f".ipynb again{advice(command=', or the same command', notebook='')}."
+            )
+        self._seen[name] = self._state(name)
+        table = TABLES[name].read(self.folder, only)
+        if name == "meanings" and "question_id" in table and self.path("questions").exists():
+            check_ids(table, self.folder)
+        return table
 
     def make(self, name: str) -> None:
         """What to do about a table that is not there yet."""
@@ -74,9 +86,12 @@ class Study:
         """Save a table, and `sections` in run.json. Unless it `extends` the one there, that moves to previous/."""
         path = self.path(name)
         with locked(self.folder):
+            self._check_unchanged(other for other in self._seen if name in built_on(other) and other != name)
+            gather_mends(self.folder)
+            table = with_mends(table, self.folder) if name == "meanings" else table
             stale = [other for other in built_on(name) if self.path(other).exists()]
             staying = [self.path(other).name for other in TABLES if other not in stale]
-            staying += [RECORD_FILE, "notebooks", *[VETTING_FILE] * ("questions" not in stale)]
+            staying += [RECORD_FILE, MENDS_FILE, "notebooks", *[VETTING_FILE] * ("questions" not in stale)]
             data = self.settings.path("data")
             leaving = [self.path(other).name for other in stale] + all_but(self.folder, *staying, data or RECORD_FILE)
             copies = [*staying, *([data.name] if data and data.parent == self.folder else [])]
@@ -84,7 +99,11 @@ class Study:
                 draft = TABLES[name].write(table, drafts)
                 is_same = path.exists() and filecmp.cmp(draft, path, shallow=False)
                 record = self._record(name, table, [] if is_same or extends else stale)
-                write_json(drafts / RECORD_FILE, record | sections)
+                written = {path.name: {"rows": len(table), "bytes": draft.stat().st_size}}
+                write_json(drafts / RECORD_FILE, record | {"written": record.get("written", {}) | written} | sections)
+                if name == "meanings":
+                    note_as_written(table, drafts)
+            self._seen[name] = self._state(name)
         print(f"Wrote {shown_path(path)} ({len(table):,} rows)")
 
     def decoders(self) -> list[Model]:
@@ -100,7 +119,20 @@ class Study:
         return self.run.engine
 
     def asking(self) -> AbstractContextManager[Engine]:
+        self._check_unchanged(name for name in self._seen if name != "answers")
         return self.run.asking()
+
+    def _state(self, name: str) -> tuple[int, int]:
+        stat = self.path(name).stat() if self.path(name).exists() else None
+        return (stat.st_mtime_ns, stat.st_size) if stat else (0, 0)
+
+    def _check_unchanged(self, names: Iterable[str]) -> None:
+        """A cell that is run alone still holds the tables that its notebook read earlier."""
+        for name in names:
+            if self._seen[name] != self._state(name):
+                raise InputError(
+                    f"{shown_path(self.path(name))} has changed since it was read. Run this notebook from the top."
+                )
 
     def _record(self, name: str, table: pd.DataFrame, outdated: list[str]) -> dict[str, Any]:
         record, step = read_record(self.folder), step_writing(name)

@@ -11,7 +11,15 @@ from helpers.core.workbench import BUNDLED
 HELP = "Lay out an editable workbench, whose notebooks, cases and prompts take precedence over the bundled ones"
 
 # The pins and the published figures stay in the package, so that an upgrade reaches them.
-_EDITABLE = ("notebooks", "data/cases", "data/prompts", "data/criteria", "data/samples", "data/scenarios")
+_EDITABLE = (
+    "notebooks",
+    "data/cases",
+    "data/prompts",
+    "data/criteria",
+    "data/samples",
+    "data/scenarios",
+    "data/sweeps",
+)
 _LINKED = ("docs/**/[!.]*", "data/published/README.md")  # JupyterLab can follow a link only within the workbench
 _IGNORED = ".env\napi_keys.json\noutputs/\n.ipynb_checkpoints/\n"
 

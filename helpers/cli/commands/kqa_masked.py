@@ -13,7 +13,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_flags(
         parser,
         MaskedSettings,
-        without=("until", "vet", "numbers", "shuffle_options", "columns", "answer_format", "spacy_model"),
+        without=(
+            "until",
+            "vet",
+            "prompts",
+            "shots",
+            "numbers",
+            "shuffle_options",
+            "columns",
+            "answer_format",
+            "spacy_model",
+        ),
         models="answers the masked questions",
         questions="the first N questions (quick: 10)",
         rates="per cent of lemmas to mask (quick: 0,50,100)",

@@ -43,12 +43,12 @@ class MaskedScoring:
         self.run.check()
         for model in self.models:
             self._wordings[model.spec] = {"wording": asdict(answer_wording(masked["question"], meanings, model))}
-        with self.run.asking() as engine:
+        with self.study.asking() as engine:
             return answer_masked(masked, meanings, self.models, engine)
 
     def score(self, answers: pd.DataFrame) -> MaskedFindings:
         judge = self.judge.judge
-        with self.run.asking() as engine:
+        with self.study.asking() as engine:
             judged, verdicts = judge_masked(answers, _gold(self.study), judge, engine)
         return MaskedFindings(judged, verdicts, judge.name, self.judge.standing, self.study.case.is_sample)
 

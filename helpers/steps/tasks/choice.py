@@ -22,11 +22,11 @@ def wording(model: Model) -> Wording:
 def request(prompt: str, row: Any, model: Model, wording: Wording) -> Request:
     if not row.options:
         raise InputError(f"Question {row.question_id} has no options. If the study's data has moved, put it back.")
-    if model.answers_by == "scoring":
+    if model.answers_by == "scoring" and wording.labels == "letters":
         return Request.of(prompt, choices=wording.option_labels(len(row.options)), trial=row.trial)
     if model.answers_by == "rule":
         return Request.of(prompt, item=Item(row.context, row.question, tuple(row.options)), trial=row.trial)
-    return Request.of(prompt, schema=_schema(len(row.options)), trial=row.trial)
+    return Request.of(prompt, schema=_schema(len(row.options)) if wording.asks_for_json else None, trial=row.trial)
 
 
 def score(reply: Reply, row: Any, question: Any, model: Model, wording: Wording) -> list[tuple[Any, ...]]:

@@ -1,0 +1,65 @@
+"""`unmask sweep`: cases × models × prompts from one file. Each case is a study in <outputs>/sweeps/<name>/."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from helpers.core.errors import IncompleteError, InputError, Interrupted, unknown
+from helpers.core.text import read_toml
+from helpers.core.validation import as_items
+from helpers.report.sweep import write_sweep
+from helpers.runs.folder import locked
+from helpers.runs.launch import launch
+from helpers.runs.settings import SWEEPS
+from helpers.steps.pipeline import SENDING
+from helpers.study.job import StudyJob
+from helpers.study.settings import SETTING_NAMES
+from helpers.study.study import Study
+
+_EXAMPLE = 'List them, as in cases = ["rqa", "gsm8k"], and give one its own settings under [case.gsm8k].'
+
+
+def run_sweep(path: Path, outputs: str = "outputs", **flags: Any) -> None:
+    """`flags` are settings over the file's. One dry run and one cap cover all the cases."""
+    shared = read_toml(path)
+    name, cases, own = str(shared.pop("name", path.stem)), shared.pop("cases", None), shared.pop("case", {})
+    if not re.fullmatch(r"\w[\w .+-]*", name):
+        raise InputError(f'{path}: {name!r} can\'t name a sweep. Add a line such as name = "paper".')
+    if (
+        not cases
+        or isinstance(cases, dict)
+        or not (isinstance(own, dict) and all(isinstance(table, dict) for table in own.values()))
+    ):
+        raise InputError(f"{path} names no cases. {_EXAMPLE}")
+    cases = list(dict.fromkeys(map(str, as_items(cases))))
+    for case in own.keys() - cases:
+        raise InputError(f"{path}: [case.{case}] is not among its cases. {_EXAMPLE}")
+    for case, table in {"": shared, **own}.items():
+        allowed = [setting for setting in SETTING_NAMES if not (case and setting in SENDING)]
+        for setting in table.keys() - allowed:
+            raise InputError(f"{path}{f', [case.{case}]' * bool(case)}: {unknown('setting', setting, allowed)}")
+    folder, jobs = Path(outputs) / SWEEPS / name, []
+    for case in cases:
+        try:
+            jobs.append(StudyJob(Study(case, folder, shared | own.get(case, {}) | flags)))
+        except InputError as error:
+            raise InputError(f"{path}, case {case}: {error}") from None
+    if jobs[0].run.settings.dry_run:
+        launch(*jobs)
+        return
+    with locked(jobs[0].run.outputs):
+        try:
+            launch(*jobs)
+        except IncompleteError as error:
+            if not isinstance(error, Interrupted):
+                with suppress(InputError):  # No case has an answer yet.
+                    _report(name, jobs)
+            raise
+        _report(name, jobs)
+
+
+def _report(name: str, jobs: list[StudyJob]) -> None:
+    """A folder may also hold models that the file named earlier, and cases that a stopped run has not reached."""
+    labels = {job.study.folder: job.labels if job.has_asked else [] for job in jobs}
+    print(f"\n{write_sweep(name, labels, jobs[0].run.outputs)}")

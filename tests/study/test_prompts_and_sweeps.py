@@ -1,0 +1,129 @@
+"""Prompts and shots as a factor, and a whole grid from one file."""
+
+import shutil
+import subprocess
+
+import pandas as pd
+import pytest
+
+import helpers
+from helpers.cli.main import main
+from helpers.core.errors import InputError
+from helpers.core.record import read_record
+from helpers.report.sweep import _latex, _markdown
+from helpers.steps.tasks import choice, number
+from helpers.steps.variants import Variant, choose_variants
+from helpers.study.study import Study
+from tests.support.scripted_server import Text, server  # noqa: F401
+from tests.support.studies import QUESTIONS, question_table, write_questions
+
+SPARE = question_table(("", "First?", ["a", "b"]), ("Some text.", "Last?", ["c", "d"]))
+
+
+def test_an_example_shows_a_reply_in_the_form_that_the_prompt_asks_for(server):  # noqa: F811
+    service, local = helpers.load_model("openai:x"), helpers.load_model("local:google/flan-t5-base")
+
+    def examples(prompt, model):
+        (variant,) = choose_variants([prompt], [1], SPARE)
+        return variant.wording(choice.wording(model)).examples.strip()
+
+    assert "Last?" in examples("default", service)
+    assert examples("default", service).endswith('\n{"basis": "c", "answer": 1}')
+    assert examples("direct", service).endswith(
+        "the number of one option.\n\nGive only your answer, with no reasoning.\nAnswer: 1"
+    )
+    assert examples("direct", local).endswith(
+        "the letter of one option.\n\nGive only your answer, with no reasoning.\nA"
+    )
+    assert examples("step-by-step", local).endswith("\nAnswer: 1")
+
+
+def test_a_worked_problem_shows_its_solution_only_where_work_is_asked_for(server):  # noqa: F811
+    problem = question_table(("", "How many?", [])).assign(number="24", solution="48/2 = <<48/2=24>>24 clips.\n#### 24")
+    usual = number.wording(helpers.load_model("openai:x"))
+    worked, direct = (
+        Variant(name, tuple(problem.itertuples())).wording(usual).examples for name in ("step-by-step", "direct")
+    )
+    assert worked.strip().endswith("\n48/2 = 24 clips.\nAnswer: 24")
+    assert "clips" not in direct
+    assert "Options" not in direct
+
+
+def test_a_local_model_writes_when_asked_for_steps_and_scores_otherwise():
+    local, row = helpers.load_model("local:google/flan-t5-base"), next(SPARE.assign(trial=1).itertuples())
+    wordings = [Variant(name).wording(choice.wording(local)) for name in ("direct", "step-by-step")]
+    assert [choice.request("", row, local, wording).choices for wording in wordings] == [("A", "B"), ()]
+
+
+def test_examples_are_never_among_the_questions(tmp_path):
+    write_questions(tmp_path / "q.jsonl", [*QUESTIONS, QUESTIONS[0] | {"id": "same passage", "question": "Where?"}])
+
+    def examples(shots):
+        study = Study("mine", "outputs", {"data": "q.jsonl", "questions": 1, "shots": shots})
+        return [
+            row.question_id for row in helpers.prompt_variants(study, helpers.choose_questions(study)[0])[0].examples
+        ]
+
+    assert examples(2) == ["1e3", "NA"]
+    with pytest.raises(InputError, match="There are 2 of those"):
+        examples(3)
+    with pytest.raises(InputError, match="Did you mean 'direct'"):
+        choose_variants(["driect"], [0], SPARE)
+
+
+def test_a_sweep_is_priced_once_capped_once_and_resumed(study, server, tmp_path, capsys):  # noqa: F811
+    server.script = lambda seen: Text("Answer: 2", input_tokens=0, output_tokens=100)
+    (tmp_path / "paper.toml").write_text(
+        'cases = ["one", "two"]\ndata = "mine.jsonl"\nmodels = ["openai:x"]\nprompts = ["direct", "step-by-step"]\n'
+        "rates = [0, 100]\nquestions = 2\nmodel_options = {input_price = 0, output_price = 1000, max_tokens = 100}\n"
+        "[case.two]\nshots = 1\n"
+    )
+    folder = tmp_path / "outputs" / "sweeps" / "paper"
+    assert main(["run", "mine", "--again", "--questions", "2", "--until", "4"]) == 0
+    for case in ("one", "two"):  # spares the test the first four steps of each
+        shutil.copytree(study, folder / case)
+    assert main(["sweep", "paper.toml", "--dry-run"]) == 0
+    assert "All together: $1.60" in capsys.readouterr().out
+    assert main(["sweep", "paper.toml", "--max-cost", "1.25"]) == 1
+    assert len(server.requests) == 12
+    assert "two [incomplete]" in (folder / "table.md").read_text().replace("\\", "")
+    assert main(["sweep", "paper.toml"]) == 0
+    assert len(server.requests) == 16
+    assert not list(folder.rglob("*.sqlite"))  # The store is the workbench's.
+    table = pd.read_csv(folder / "table.csv").set_index("model")
+    assert list(table) == ["one (n = 2; rate 0 / 100)", "two (n = 2; rate 0 / 100)"]
+    assert table.loc["openai:x [direct]"].tolist() == ["50.0 / 50.0", "-"]
+    assert table.loc["openai:x [step-by-step, 1 shot]"].tolist() == ["-", "50.0 / 50.0"]
+    assert sum(bool(model["usage"]) for model in read_record(folder / "one")["models"].values()) == 1
+    assert "model" in set(pd.read_csv(folder / "one" / "comparisons.csv").kind)
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        ("models = 1", "names no cases"),
+        ('cases = ["demo"]\nmodel = "x"', "Did you mean 'models'"),
+        ('cases = ["demo"]\n[case.demo]\nmax_cost = 1', "[case.demo]: Unknown setting 'max_cost'"),
+        ('cases = ["demo"]\n[case.rqa]\ntrials = 2', "not among its cases"),
+        ('cases = ["demo"]\ntrials = 0', "case demo: trials should be"),
+        ("cases = [", "not valid TOML"),
+    ],
+)
+def test_a_faulty_sweep_is_refused(text, fault, tmp_path, capsys):
+    (tmp_path / "s.toml").write_text(text)
+    assert main(["sweep", "s.toml"]) == 2
+    assert fault in capsys.readouterr().err
+
+
+ODD = pd.DataFrame({"model": ["[a]_b & $5 100% #1 {x} \\end ~^", "<b>|模型*"], "c_1 (n = 2; rate 0)": ["1.0", "-"]})
+
+
+def test_names_stay_text_in_markdown():
+    assert "| \\<b\\>\\|模型\\* | - |" in _markdown(ODD)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_latex_compiles_with_no_package(tmp_path):
+    (tmp_path / "t.tex").write_text(f"\\documentclass{{article}}\\begin{{document}}\n{_latex(ODD)}\\end{{document}}")
+    compiled = subprocess.run(["pdflatex", "-halt-on-error", "t.tex"], capture_output=True, text=True, check=False)
+    assert compiled.returncode == 0, compiled.stdout
