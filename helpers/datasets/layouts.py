@@ -17,15 +17,13 @@ _LABEL_STYLES = (r"(?:^|(?<=\s))\({}\)", r"(?m)^ *{}[.):]")
 
 def plain_layout(records: Records, chosen: Mapping[str, str], context: str) -> tuple[Records, Layout]:
     """`find_layout`, after any rewriting that the rows need."""
-    first = records.rows[0]
-    if isinstance(first.cells.get("question"), dict) and "stem" in first.get("question"):
+    if _nested(records.rows[0]):
         records = _rewritten(records, _unnested)
     elif "mc1targets" in records.columns and "options" not in chosen:
         records = _rewritten(records, _marked_targets)
     layout = find_layout(records, chosen, context)
-    if layout.options or 2 * sum(bool(_inner_options(row.get(layout.question))) for row in records.rows) <= len(
-        records.rows
-    ):
+    inside = 0 if layout.options else sum(bool(_inner_options(row.get(layout.question))) for row in records.rows)
+    if 2 * inside <= len(records.rows):
         return records, layout
     records = _rewritten(records, lambda row: _options_apart(row, layout.question))
     return records, find_layout(records, chosen, context)
@@ -36,13 +34,17 @@ def _rewritten(records: Records, cells_of: Callable[[Record], dict[str, Any]]) -
     return Records(records.path, {key: key for key in rows[0].cells} | records.columns, rows)
 
 
+def _nested(row: Record) -> dict[str, Any]:
+    try:
+        question = as_mapping(row.cells.get("question"))
+    except ValueError:
+        return {}
+    return question if "stem" in question else {}
+
+
 def _unnested(row: Record) -> dict[str, Any]:
     """ARC, OpenBookQA, CommonsenseQA and QASC."""
-    question = row.get("question")
-    if not isinstance(question, dict):
-        return {}
-    inner = {column_key(name): cell for name, cell in question.items() if name != "stem"}
-    return inner | {"question": question.get("stem", "")}
+    return {"question" if name == "stem" else column_key(name): cell for name, cell in _nested(row).items()}
 
 
 def _marked_targets(row: Record) -> dict[str, Any]:

@@ -32,8 +32,12 @@ class Instant(Model):
 
 
 def run_until(step, trials, workbench):
-    """The peak memory of the command and its kernel together, in GB."""
     words = f"run rqa --preset paper --trials {trials} --model python:instant --until {step}".split()
+    return peak_memory(words, workbench)
+
+
+def peak_memory(words, workbench):
+    """Of the command and its kernel together, in GB."""
     peak = 0
     with (workbench / "log").open("w") as log:
         command = subprocess.Popen([*UNMASK, *words], cwd=workbench, stdout=log, stderr=log)

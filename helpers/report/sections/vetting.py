@@ -44,21 +44,21 @@ def build(results: Results) -> Section | None:
         title=_TITLE,
         findings=[finding],
         text=[text],
-        plots=[_plot(results, without)],
+        plots=[plot_without(results, without, "flagged", "figures/vetting", _TITLE)],
         tables=tables,
         files={"accuracy_unflagged.csv": without},
     )
 
 
-def _plot(results: Results, without: pd.DataFrame) -> Plot:
+def plot_without(results: Results, without: pd.DataFrame, kind: str, name: str, title: str) -> Plot:
     drawn = {
         mode: [
             *curves.model_curves(results, results.points(mode)),
             *(
-                replace(curve, label=f"{curve.label} without flagged", role="variant")
+                replace(curve, label=f"{curve.label} without {kind}", role="variant")
                 for curve in curves.model_curves(results, without[without["mode"] == mode])
             ),
         ]
         for mode in results.modes
     }
-    return Plot("figures/vetting", curves.results_figure(results, drawn, _TITLE), _TITLE)
+    return Plot(name, curves.results_figure(results, drawn, title), title)
