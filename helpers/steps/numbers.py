@@ -1,40 +1,20 @@
-"""Step 3: multiply numbers by the case's factor, in exact decimal arithmetic."""
+"""Step 3: multiply quantities by the case's factor, in exact decimal arithmetic."""
 
-import re
+from collections.abc import Mapping
 from decimal import MAX_PREC, ROUND_HALF_UP, Context, Decimal
+from itertools import count
 from typing import Any
 
 import pandas as pd
 
 from helpers.datasets.cases import NumberRule, number_factor
 from helpers.steps.fields import field_group, field_texts
+from helpers.steps.number_kinds import NUMBER as NUMBER
+from helpers.steps.number_kinds import Number, asks_for_label, find_numbers, spelt_values
 from helpers.steps.referring import labelled
 
-NUMBER = re.compile(
-    r"""(?: [0-9]{1,3} (?:,[0-9]{3})+ (?![0-9])        # 1,200
-          | [0-9]{1,2} (?:,[0-9]{2})+ ,[0-9]{3} (?![0-9])  # 1,00,000
-          | [0-9]+
-        ) (?:\.[0-9]+)?
-        | (?<![\w.)]) \.[0-9]+""",
-    re.VERBOSE,
-)
-
+Changes = list[dict[str, Any]]
 _EXACT = Context(prec=MAX_PREC, rounding=ROUND_HALF_UP)
-_NEARBY = 40  # characters on each side that decide what a number is
-_MONTH = (
-    r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?"
-    r"|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)\b"
-)
-_UNIT = r"(?:[kKmMB]|bn|mn|tn|[kcm]m|[km]?g|ml|ft|lbs?|oz|mph|km/h|kph|[kMG]Wh?|[MGT]B|[CF]|p|x|[mb]illion)\b"
-_CURRENCY_BEFORE = re.compile(r"(?:[$£€¥₹]|\b(?:Rs\.?|USD|EUR|GBP)) ?$")
-_AMOUNT_AFTER = re.compile(r" ?(?:%|per ?cent|[mb]illion|trillion)")
-# COVID-19, G7, and the second half of 3-2, 9:30, 1/5 or 1.2.3.
-_JOINED_BEFORE = re.compile(r"(?:[^\W_]|[^\W\d_][-‐‑]|[0-9][-‐‑–:/.])$")
-_JOINED_AFTER = re.compile(rf"[-‐‑–:/.][0-9]|(?!{_UNIT})[^\W\d_]")
-_DAY_BEFORE = re.compile(rf"\b{_MONTH}\.?\s(?:[0-9]{{1,2}} (?:and|to|or) )?$")
-_DAY_AFTER = re.compile(rf"(?: (?:and|to|or) [0-9]{{1,2}})?\s(?:of )?{_MONTH}")
-_CLOCK_OR_ERA_AFTER = re.compile(r"\s?(?:[ap]\.?m\b|[AP]\.?M\b|o['’]clock|(?:BCE?|AD|CE|GMT|UTC|BST)\b)")
-_ERA_BEFORE = re.compile(r"\bAD $")
 
 
 def convert_numbers(questions: pd.DataFrame, rule: NumberRule) -> pd.DataFrame:
@@ -43,43 +23,89 @@ def convert_numbers(questions: pd.DataFrame, rule: NumberRule) -> pd.DataFrame:
     rows = []
     for question in questions.itertuples():
         texts = field_texts(question)
-        changes: list[dict[str, Any]] = []
-        labels = [f"option{number}" for number in labelled(question)]  # "both 1 and 2"
-        for field, text in texts.items():
-            if factor is not None and field_group(field) in rule.fields and field not in labels:
-                texts[field], made = convert_text(text, factor, every_number=rule.convert == "all")
+        changes: Changes = []
+        if factor is not None:
+            labels = [f"option{number}" for number in labelled(question)]  # "both 1 and 2"
+            chosen = {
+                field: texts[field] for field in texts if field_group(field) in rule.fields and field not in labels
+            }
+            for field, made in _changes(chosen, factor, every_number=rule.convert == "all").items():
+                texts[field] = _changed(texts[field], made)
                 changes += [{"field": field, **change} for change in made]
         context, wording, *options = texts.values()
         rows.append((question.question_id, context, wording, options, changes))
     return pd.DataFrame(rows, columns=["question_id", "context", "question", "options", "changes"])
 
 
-def convert_text(text: str, factor: Decimal, *, every_number: bool = False) -> tuple[str, list[dict[str, Any]]]:
-    changes = []
-
-    def converted(match: re.Match[str]) -> str:
-        if not (every_number or _is_quantity(match)):
-            return match[0]
-        product = _EXACT.multiply(Decimal(match[0].replace(",", "")), factor)
-        new = f"{_EXACT.quantize(product, Decimal('0.01')):,f}"
-        changes.append({"start": match.start(), "end": match.end(), "old": match[0], "new": new})
-        return new
-
-    return NUMBER.sub(converted, text), changes
+def convert_text(text: str, factor: Decimal, *, every_number: bool = False) -> tuple[str, Changes]:
+    changes = _changes({"context": text}, factor, every_number=every_number)["context"]
+    return _changed(text, changes), changes
 
 
-def _is_quantity(match: re.Match[str]) -> bool:
-    """False for years, dates, times, ordinals, scores, fractions and digits that belong to a name."""
-    number, text = match[0], match.string
-    before, after = text[max(0, match.start() - _NEARBY) : match.start()], text[match.end() : match.end() + _NEARBY]
-    if _JOINED_AFTER.match(after) or _CLOCK_OR_ERA_AFTER.match(after):
-        return False
-    if _CURRENCY_BEFORE.search(before):
-        return True
-    if _JOINED_BEFORE.search(before) or _ERA_BEFORE.search(before) or re.match(r"0[0-9]", number):
-        return False
-    if _AMOUNT_AFTER.match(after):
-        return True
-    is_year = re.fullmatch(r"1[0-9]{3}|20[0-9]{2}|2100", number)
-    is_day = re.fullmatch(r"[12]?[0-9]|3[01]", number) and (_DAY_BEFORE.search(before) or _DAY_AFTER.match(after))
-    return not (is_year or is_day)
+def _changes(texts: Mapping[str, str], factor: Decimal, *, every_number: bool) -> dict[str, Changes]:
+    """A question is converted as a whole, so that its text and its options still agree."""
+    numbers = [number for field, text in texts.items() for number in find_numbers(field, text)]
+    products = _products({number.value for number in numbers}, factor)
+    changes: dict[str, Changes] = {field: [] for field in texts}
+    for number in numbers if every_number else _quantities(numbers, texts, products):
+        new = f"{products[number.value]:,f}"
+        changes[number.field].append({"start": number.start, "end": number.end, "old": number.text, "new": new})
+    return changes
+
+
+def _products(values: set[Decimal], factor: Decimal) -> dict[Decimal, Decimal]:
+    """With two decimals, or as many more as it takes to keep the values apart from each other and from 0."""
+    for decimals in count(2):
+        step = Decimal(1).scaleb(-decimals)
+        products = {value: _EXACT.quantize(_EXACT.multiply(value, factor), step) for value in {*values, Decimal(0)}}
+        if len(set(products.values())) == len(products):
+            break
+    return products
+
+
+def _quantities(numbers: list[Number], texts: Mapping[str, str], products: dict[Decimal, Decimal]) -> list[Number]:
+    """Those that can change without a label, a share or a key going wrong."""
+    kept = {number for number in numbers if number.kind == "label"}
+    shares = [number for number in numbers if number.kind == "share"]
+    if _overflows(shares, products):
+        kept.update(shares)  # all of them, or their order would change
+    options = {number for number in numbers if field_group(number.field) == "options" and number.kind != "label"}
+    in_text = {number for number in numbers if field_group(number.field) != "options"}
+    if asks_for_label(texts.get("question", "")):
+        kept |= {number for number in options if number.kind == "plain"}
+    spelt = {value for text in texts.values() for value in spelt_values(text)}
+    if any(spelt_values(text) for field, text in texts.items() if field_group(field) == "options"):
+        kept |= options
+    size = None
+    while size != (size := len(kept)):
+        values, same = spelt | {number.value for number in kept}, {(number.kind, number.value) for number in kept}
+        kept |= {
+            number
+            for number in numbers
+            if (number.kind, number.value) in same
+            or (number.kind == "plain" and number.value in values)  # the 737 of an option, after "Boeing 737"
+            or (number.value != products[number.value] and products[number.value] in values)
+        }
+        # An option that alone kept its figure would stand out, and the key can't change where the text doesn't.
+        if kept & options or kept >= in_text:
+            kept |= options
+        if kept.intersection(shares):
+            kept.update(shares)
+    return [number for number in numbers if number not in kept]
+
+
+def _overflows(shares: list[Number], products: dict[Decimal, Decimal]) -> bool:
+    """Whether a share would pass 100%, alone or with the others of its text, as 52% and 48% of a vote would."""
+    by_field: dict[str, set[Decimal]] = {}
+    for share in shares:
+        by_field.setdefault(share.field, set()).add(share.value)
+    wholes = [*by_field.values(), *({share.value} for share in shares)]
+    return any(sum(parts) <= 100 < sum(products[part] for part in parts) for parts in wholes)
+
+
+def _changed(text: str, changes: Changes) -> str:
+    pieces, position = [], 0
+    for change in changes:
+        pieces += [text[position : change["start"]], change["new"]]
+        position = change["end"]
+    return "".join([*pieces, text[position:]])

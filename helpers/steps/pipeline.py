@@ -32,7 +32,7 @@ STEPS = (
         rules=2,
     ),
     Step(2, "02_define_words", "define words", ("questions", "tokens"), ("meanings",), ("definer", "seed"), True),
-    Step(3, "03_convert_numbers", "convert numbers", ("questions",), ("numbers",), ("numbers",)),
+    Step(3, "03_convert_numbers", "convert numbers", ("questions",), ("numbers",), ("numbers",), rules=2),
     Step(
         4,
         "04_mask",

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from helpers.steps.fields import field_group
-from helpers.steps.numbers import NUMBER
+from helpers.steps.number_kinds import NUMBER
 
 Stretch = tuple[int, int]
 
