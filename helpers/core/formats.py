@@ -89,7 +89,7 @@ TABLES = {
     "masked": TableFormat(
         "step4_masked.csv",
         {"question_id": "text", **_GRID, **_TEXTS, "gold": "integer", "masked_codes": "json", "hidden_share": "number"},
-        {"referring": "text", "code_table": "text"},
+        {"referring": "text", "code_table": "text", "masked_words": "json"},
     ),
     "answers": TableFormat(
         "step5_answers.csv",

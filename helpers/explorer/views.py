@@ -48,7 +48,7 @@ def question_html(masked: MaskedQuestion, row: Any) -> str:
 
 def codes_html(masked: MaskedQuestion, row: Any) -> str:
     words = masked.meanings[masked.meanings["code"].isin(row.masked_codes)]
-    return str(_VIEWS.codes(list(words.itertuples()), table_of(row) == "meanings"))
+    return str(_VIEWS.codes(list(words.itertuples()), table_of(row), row.hidden_share))
 
 
 def answer_html(answer: Answer) -> str:

@@ -49,6 +49,8 @@ def masked_html(row: Any, meanings: pd.DataFrame) -> str:
     """A row of step 4, with each code marked and its meaning under the pointer."""
     own = meanings[(meanings["question_id"] == row.question_id) & meanings["code"].isin(row.masked_codes)]
     titles = dict(zip(own["code"], own["meaning"] if table_of(row) == "meanings" else own["category"], strict=True))
+    if table_of(row) == "words":
+        titles = dict(zip(row.masked_codes, row.masked_words, strict=True))
 
     def marked(code: re.Match[str]) -> str:
         return _MARK.format(title=escape(titles[code[1]]), text=code[0]) if code[1] in titles else code[0]

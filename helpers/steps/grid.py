@@ -34,10 +34,13 @@ class Grid:
                 f"This run has {prompts:,} prompts, and the limit is {MOST_PROMPTS:,}. "
                 "Use fewer questions, rates, modes, trials or models."
             )
-        without = [name for name in self.modes if name in modes and not modes[name].context]
-        if without and not questions["context"].str.strip().any():
-            raise InputError(f"The mode {without[0]} leaves out the context, and these questions have none.")
-        if self.shuffle_options and not questions["options"].map(len).any():
+        has_context, has_options = questions["context"].str.strip().any(), questions["options"].map(len).any()
+        for name in filter(modes.__contains__, self.modes):
+            if not modes[name].question and not has_options:
+                raise InputError(f"The mode {name} shows the options without their question, and these have none.")
+            if modes[name].question and not modes[name].context and not has_context:
+                raise InputError(f"The mode {name} leaves out the context, and these questions have none.")
+        if self.shuffle_options and not has_options:
             raise InputError("--shuffle-options reorders options, and these questions have none.")
 
 

@@ -1,14 +1,15 @@
 """Step 4: replace a growing share of each question's lemmas by their codes."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import product
+from itertools import accumulate, compress, product
 from typing import Any
 
 import pandas as pd
-from more_itertools import chunked
+from more_itertools import chunked, unique_everseen
 
 from helpers.core.errors import InputError, unknown
 from helpers.core.files import fingerprint
@@ -17,7 +18,7 @@ from helpers.core.progress import progress
 from helpers.steps import referring
 from helpers.steps.fields import field_texts
 from helpers.steps.grid import Grid
-from helpers.steps.modes import MODES, TABLE_COLUMN, Mode, Word, usual_table
+from helpers.steps.modes import MODES, TABLE_COLUMN, WORDS_COLUMN, Mode, Word, usual_table
 
 _WORD = re.compile(r"\S*\w\S*")
 _ROWS_AT_ONCE = 20_000
@@ -47,10 +48,12 @@ def mask(
     )
     rows = (row for trial, masker in draws for row in masker.rows(trial, grid, modes))
     # Built in parts: a table holds text far more compactly than a list of rows does.
-    columns = list(TABLES["masked"].required)
+    columns = [*TABLES["masked"].required, WORDS_COLUMN]
     masked = pd.concat(
         [pd.DataFrame(part, columns=columns) for part in chunked(rows, _ROWS_AT_ONCE)], ignore_index=True
     )
+    if not any(modes[name].words for name in grid.modes):
+        del masked[WORDS_COLUMN]
     if any(modes[name].table != usual_table(name) for name in grid.modes):
         masked[TABLE_COLUMN] = masked["mode"].map({name: modes[name].table for name in grid.modes})
     cells = {name: " ".join(map(str, referring.labelled(question))) for name, question in originals.items()}
@@ -95,8 +98,11 @@ class _Masker:
         self.shared_options: dict[tuple[str, ...], list[str]] = {}
 
     def _cut(self, text: str, units: Sequence[Any], changes: Sequence[dict[str, Any]]) -> None:
+        starts, ends = [change["start"] for change in changes], [change["end"] for change in changes]
+        growth = [0, *accumulate(len(change["new"]) - len(change["old"]) for change in changes)]
+
         def shifted(offset: int) -> int:
-            return offset + sum(len(c["new"]) - len(c["old"]) for c in changes if c["end"] <= offset)
+            return offset + growth[bisect_right(ends, offset)]
 
         pieces: list[str] = []
         position = total = 0
@@ -105,7 +111,7 @@ class _Masker:
             total += words
             if unit.maskable:
                 start, end = shifted(unit.start), shifted(unit.end)
-                is_converted = any(unit.start < c["end"] and c["start"] < unit.end for c in changes)
+                is_converted = bisect_right(ends, unit.start) < bisect_left(starts, unit.end)
                 if text[start:end] != unit.text and not is_converted:
                     raise InputError(
                         f"Question {self.question_id}: {unit.text!r} is not where step 1 found it. "
@@ -125,10 +131,20 @@ class _Masker:
             shown = referring.shuffled(self.original, draw)
         gold = self.gold and shown.index(self.gold) + 1
         for mode in grid.modes:
+            words = self._words(modes[mode])
             for rate, texts, codes, share in self._rising(order, modes[mode], grid.rates):
                 options = tuple(texts[option + 1] for option in shown)
                 shared = self.shared_options.setdefault(options, list(options))
-                yield self.question_id, mode, rate, trial, texts[0], texts[1], shared, gold, codes, share
+                keys = [words[code] for code in codes] if words else []
+                yield self.question_id, mode, rate, trial, texts[0], texts[1], shared, gold, codes, share, keys
+
+    def _words(self, mode: Mode) -> dict[str, str]:
+        """For a table that gives the words: each code's forms as step 3 left them, in the order of the text."""
+        words = {}
+        for lemma, slots in self.slots.items() if mode.words else ():
+            forms = unique_everseen((self.pieces[slot.field][slot.piece] for slot in slots), key=str.casefold)
+            words[self.defined[lemma].code] = " / ".join(" ".join(form.split()) for form in forms)
+        return words
 
     def _spared(self, mode: Mode) -> set[str]:
         if mode.spares and mode not in self.spared:
@@ -146,16 +162,16 @@ class _Masker:
         self, order: list[str], mode: Mode, rates: Sequence[float]
     ) -> Iterator[tuple[float, list[str], list[str], float]]:
         """Each rate masks the next stretch of one order, on top of what the lower rates masked."""
-        first_field = 0 if mode.context else 1
-        pieces = [list(field) if index >= first_field else [] for index, field in enumerate(self.pieces)]
-        total_words = sum(self.word_counts[first_field:]) or 1
+        is_shown = [mode.context, mode.question, *[True] * (len(self.pieces) - 2)]
+        pieces = [list(field) if shown else [] for field, shown in zip(self.pieces, is_shown, strict=True)]
+        total_words = sum(compress(self.word_counts, is_shown)) or 1
         stay_visible = self._spared(mode)
         codes: list[str] = []
         drawn = hidden_words = 0
         for rate in sorted(rates):
             count = round(len(order) * rate / 100)
             for lemma in order[drawn:count]:
-                slots = [slot for slot in self.slots[lemma] if slot.field >= first_field]
+                slots = [slot for slot in self.slots[lemma] if is_shown[slot.field]]
                 if slots and lemma not in stay_visible:
                     code = self.defined[lemma].code
                     codes += [] if mode.rewrite else [code]

@@ -10,7 +10,7 @@ import pandas as pd
 
 from helpers.core.codes import IN_TEXT
 from helpers.core.errors import InputError
-from helpers.steps.modes import table_of
+from helpers.steps.modes import WORDS_COLUMN, table_of
 from helpers.steps.referring import shown_options
 
 _PLACEHOLDER = re.compile(r"\{(context|codes|question|options)\}")
@@ -58,10 +58,9 @@ class PromptWriter:
     def prompt(self, row: Any) -> str:
         labels = self.wording.option_labels(len(row.options))
         options = shown_options(row, labels)
-        is_strict = table_of(row) == "tags"
         values = {
             "context": row.context.strip(),
-            "codes": "\n".join([self._lines[row.question_id, code][is_strict] for code in row.masked_codes]),
+            "codes": self._table(row),
             "question": row.question.strip(),
             "options": "\n".join([f"{label}. {option}" for label, option in zip(labels, options, strict=True)]),
         }
@@ -74,6 +73,13 @@ class PromptWriter:
             opening, closing = list(self.wording.code_brackets)
             prompt = IN_TEXT.sub(rf"{opening}\1{closing}", prompt)
         return prompt.translate(self._spellings) if self._spellings else prompt
+
+    def _table(self, row: Any) -> str:
+        shows = table_of(row)
+        lines = [self._lines[row.question_id, code][shows != "meanings"] for code in row.masked_codes]
+        if shows == "words":
+            lines = [f"{line}: {word}" for line, word in zip(lines, getattr(row, WORDS_COLUMN), strict=True)]
+        return "\n".join(lines)
 
 
 def prompt_hash(prompt: str) -> str:

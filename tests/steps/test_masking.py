@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import pandas as pd
@@ -5,7 +6,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from helpers.core.codes import IN_TEXT
 from helpers.core.errors import InputError
+from helpers.core.formats import TABLES
 from helpers.core.tables import read_table
 from helpers.datasets.cases import load_case
 from helpers.datasets.downloads import fetch
@@ -84,6 +87,39 @@ def test_closed_book_is_regular_without_the_context(demo):
     assert closed[["question", "options"]].to_numpy().tolist() == regular[["question", "options"]].to_numpy().tolist()
     for row in closed.itertuples():
         assert all(f"<{code}>" in row.question + "".join(row.options) for code in row.masked_codes)
+
+
+def test_the_controls_come_from_regulars_draw(demo):
+    regular, keyed, blank, options_only = (
+        demo.masked[demo.masked["mode"] == mode].reset_index() for mode in ("regular", "keyed", "blank", "options-only")
+    )
+    shown = ["context", "question", "options", "masked_codes", "hidden_share"]
+    assert keyed[shown].equals(regular[shown])
+    assert list(blank.context) == [IN_TEXT.sub("[hidden]", context) for context in regular.context]
+    assert blank.hidden_share.equals(regular.hidden_share)
+    assert not blank.masked_codes.map(len).any()
+    assert set(options_only.context + options_only.question) == {""}
+    assert options_only.options.equals(regular.options)
+    for row in options_only.itertuples():
+        assert set(row.masked_codes) == set(IN_TEXT.findall(" ".join(row.options)))
+
+
+def test_the_controls_prompts_survive_their_file(tmp_path):
+    questions = question_table(("Otters paid $5.5 million to an otter.", "Who paid?", ["otters", "herons"]))
+    tables = first_four_steps(questions, RQA, Grid((100,), ("keyed", "blank", "options-only")))
+    TABLES["masked"].write(tables.masked, tmp_path)
+    writer = PromptWriter(tables.meanings, Wording("{context}\n\nCodes:\n{codes}\n\nQ: {question}\n\n{options}"))
+    keyed, blank, options_only = map(writer.prompt, TABLES["masked"].read(tmp_path).itertuples())
+    assert set(re.findall(r"\): (.*)", keyed)) == {"Otters / otter", "paid", "$7.26 million", "herons"}
+    assert blank == "[hidden] [hidden] [hidden] to an [hidden].\n\nQ: Who [hidden]?\n\n1. [hidden]\n2. [hidden]"
+    assert re.fullmatch(r"Codes:\n<r.*\n<r.*\n\n1. <r...>\n2. <r...>", options_only)
+
+
+def test_options_only_needs_options_and_no_context():
+    grid = Grid((0,), ("options-only",))
+    assert first_four_steps(question_table(("", "Who swims?", ["otter", "owl"])), RQA, grid).masked.question[0] == ""
+    with pytest.raises(InputError, match="options-only shows the options without their question"):
+        grid.check(question_table(("Otters swim.", "How many?", [])))
 
 
 def test_a_mask_depends_on_seed_question_and_trial_alone(demo):

@@ -11,6 +11,7 @@ import pandas as pd
 from helpers.steps.define import Definition, define_words
 from helpers.steps.fields import field_texts
 from helpers.steps.mask import mask
+from helpers.steps.modes import WITHOUT_CONTEXT
 from helpers.steps.numbers import convert_numbers
 from helpers.steps.tokenize import tokenize
 
@@ -80,7 +81,7 @@ def assert_masks_are_exact(tables):
             if change["field"] == unit.field and unit.start <= change["start"] < unit.end:
                 text = text[: change["start"] - unit.start] + change["new"] + text[change["end"] - unit.start :]
         units.setdefault((unit.question_id, unit.field), []).append((codes[unit.question_id, unit.lemma], text))
-    for row in tables.masked[tables.masked["mode"] != "closed-book"].itertuples():
+    for row in tables.masked[~tables.masked["mode"].isin(["blank", *WITHOUT_CONTEXT])].itertuples():
         for field, text in field_texts(row).items():
             hidden = [unit for unit in units.get((row.question_id, field), []) if unit[0] in row.masked_codes]
             pieces = re.split(f"<({'|'.join(row.masked_codes) or '(?!)'})>", text)
