@@ -20,6 +20,12 @@ def file_groups(paths: Sequence[Path], prefix: str = "") -> list[str]:
     return names if len(set(names)) > 1 else [""] * len(names)
 
 
+def one_spelling(names: pd.Series) -> pd.Series:
+    """`Law` and `law ` are one group, under its commonest spelling."""
+    plain = names.str.normalize("NFKC").str.casefold().str.split().str.join(" ")
+    return names.groupby(plain).transform(lambda spellings: spellings.mode().iloc[0])
+
+
 def spread(table: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
     """The groups take turns, each in its own seeded order. So any first N are even, and hold every smaller N."""
     if "group" not in table or table["group"].nunique() < 2:

@@ -17,7 +17,7 @@ from helpers.datasets.cases import Case, Source, number_factor
 from helpers.datasets.columns import NO_GROUPS, expected_names, no_options
 from helpers.datasets.data_files import source_file as source_file
 from helpers.datasets.data_files import table_files
-from helpers.datasets.groups import file_groups, spread
+from helpers.datasets.groups import file_groups, one_spelling, spread
 from helpers.datasets.layouts import plain_layout
 from helpers.datasets.question_rows import Sheet, joined_table
 from helpers.datasets.records import Record, column_key, read_records
@@ -124,6 +124,8 @@ def _table(sheets: list[Sheet], source: Source, task: str) -> pd.DataFrame:
             f"To show one of its other columns ({', '.join(unused)[:200]}), add --column context=NAME."
         )
     table = joined_table(sheets, answer_format=source.answer_format)
+    if "group" in table:
+        table["group"] = one_spelling(table["group"])
     if task == "choice" and len(table) >= _ENOUGH_KEYS and table["gold"].nunique() == 1:
         say(f"Every key is option {table['gold'][0]}, which a model could favour by habit. Add --shuffle-options.")
     return table

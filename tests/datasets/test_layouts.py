@@ -103,7 +103,7 @@ def test_a_faulty_row_is_named(rows, message):
 
 
 def test_a_csv_needs_no_header():
-    Path("t.csv").write_text('"Which digs,\nat night?",heron,otter,badger,C\nWhat is it?,answer,reply,None,A\n')
+    Path("t.csv").write_text('"Which digs,\nat night?",heron,otter,badger,C,\nWhat is it?,answer,reply,None,A,\n')
     assert parts(read_questions("t.csv")) == [
         ["Which digs,\nat night?", ANIMALS, 3],
         ["What is it?", ["answer", "reply", "None"], 1],
@@ -146,6 +146,11 @@ def test_a_folder_drops_nothing_silently(folder, capsys):
     Path("mmlu/zoo_test.csv").write_text("question,A,B,answer\nWhich digs?,heron,badger,\n")
     with pytest.raises(InputError, match=r"zoo_test.csv, row 2: column 'answer' is empty"):
         load(folder)
+
+
+def test_a_subject_is_one_group_however_it_is_typed():
+    rows = [LAYOUTS["objects"] | {"category": name} for name in ("law", "Law", "Law", "art")]
+    assert list(read(*rows).group) == ["Law", "Law", "Law", "art"]
 
 
 def test_files_may_number_their_rows_alike():

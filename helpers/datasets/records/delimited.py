@@ -9,6 +9,8 @@ from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
+from more_itertools import rstrip
+
 from helpers.core.errors import InputError
 from helpers.datasets.records.limits import MAX_ROW_CHARACTERS, MAX_ROWS, MAX_VALUES, check_count, oversized_row
 from helpers.datasets.records.rows import (
@@ -16,6 +18,7 @@ from helpers.datasets.records.rows import (
     Row,
     find_header,
     header_score,
+    is_blank,
     no_header,
     row_error,
     under_header,
@@ -44,7 +47,8 @@ def _without_header(path: Path, text: str, expected: set[str]) -> Iterator[Row] 
     """The rows of a file like MMLU's: a question, its options and the key's letter, from the first line on."""
     for mark in _SEPARATORS:
         with suppress(InputError):
-            top = [cells for cells in islice(_grid(path, text, mark, 1), HEADER_WITHIN_ROWS) if any(cells)]
+            rows = islice(_grid(path, text, mark, 1), HEADER_WITHIN_ROWS)
+            top = [list(rstrip(cells, is_blank)) for cells in rows if any(cells)]
             if width := _bare_width(top, expected):
                 break
     else:
