@@ -145,7 +145,7 @@ def _question(record: Record, layout: Layout) -> _Question:
         return unguarded(cell) if layout.known_format == "unmask" else cell
 
     _check_length(record, [record.get(column) for column in layout.options], slack=10)  # Before any parsing.
-    context = " ".join(filter(None, map(text, (layout.context, *layout.more_context))))
+    context = "\n".join(filter(None, map(text, (layout.context, *layout.more_context))))
     question = text(layout.question)
     if not question:
         raise record.error(f"the question (column {layout.question!r}) is empty. Fill it in, or delete the row.")
