@@ -1,0 +1,24 @@
+"""An exported task holds our prompts, and marks replies with nothing of Unmask installed."""
+
+import json
+import subprocess
+import sys
+
+from helpers.cli.main import main
+from tests.study.test_stale import ask
+from tests.support.scripted_server import server  # noqa: F401
+
+
+def test_the_task_has_the_prompts_that_a_service_gets_and_our_readers(study, server):  # noqa: F811
+    server.script = lambda seen: "1"
+    ask("openai:x")
+    assert main(["export", "mine", "--to", "lm-eval"]) == main(["export", "mine", "--to", "inspect"]) == 0
+    rows = [json.loads(line) for line in (study / "export-inspect" / "questions.jsonl").read_text().splitlines()]
+    assert sorted(row["prompt"] for row in rows) == sorted(server.prompts)
+    assert [(row["point"], row["key"]) for row in rows[:2]] == [("regular rate 0", "2"), ("regular rate 100", "2")]
+    assert '"metric": "regular rate 100"' in (study / "export-lm-eval" / "masked.yaml").read_text()
+    script = f"""from unmask_reader.marking import is_right
+print([is_right(reply, {rows[0]!r}) for reply in ("The answer is B.", "oaks", "1", "1 or 2")])
+print(is_right("So the answer is $1,250.", {{"options": [], "key": "1250"}}))"""
+    marked = subprocess.run([sys.executable, "-ES", "-c", script], cwd=study / "export-inspect", capture_output=True)
+    assert marked.stdout.decode().splitlines() == ["[True, True, False, False]", "True"], marked.stderr
