@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from helpers.core.advice import advice
+from helpers.judges.mcq.labels import Labels
 from helpers.judges.mcq.questions import Mcq
 from helpers.judges.mcq.ratings import Rating
 from helpers.pages.page import render, write_page
@@ -16,6 +17,10 @@ from helpers.pages.section import Section, Table
 
 FLAGGED_PAGE = "flagged.html"
 _FENCED = re.compile(r"```(?:[\w+#-]*[ \t]*\n)?(.*?)```", re.DOTALL)
+_UNCHECKED = (
+    "This judge can't check whether the key is right, whether another option is right too, or whether the question is "
+    "clear: its rules see only a question's form."
+)
 _ABOUT_HINTS = (
     "Only the judge's rules flag a question. They find repeated options, a missing or second key, code that does not "
     "parse and material that is mentioned but not shown. The ratings of its small models are hints: on the published "
@@ -77,7 +82,20 @@ def describe_flags(ratings: Sequence[Rating]) -> str:
     if unrated := Counter(rating.outcome for rating in ratings if rating.value is None):
         causes = ", ".join(f"{count:,} {outcome}" for outcome, count in unrated.most_common())
         text += f" Unrated: {unrated.total():,} of {len(ratings):,} pairs ({causes})."
-    return text
+    return text + f" {_UNCHECKED}" * all(rating.basis != "model" for rating in ratings)
+
+
+def describe_finds(ratings: Sequence[Rating], gold: Labels) -> list[str]:
+    """For each criterion, how often the judge objects where people did, and where they did not."""
+    lines = []
+    for number in sorted({rating.task.criterion.number for rating in ratings if rating.task.pair in gold}):
+        own = [rating for rating in ratings if rating.task.criterion.number == number and rating.task.pair in gold]
+        sides = [[each for each in own if (gold[each.task.pair] > 1) == is_faulty] for is_faulty in (True, False)]
+        flags = [f"{sum(each.severity > 0 for each in side):,} of the {len(side):,}" for side in sides]
+        hints = [sum(each.is_adverse and each.basis == "hint" for each in side) for side in sides]
+        line = f"On criterion {number} the judge flagged {flags[0]} faulty questions, and {flags[1]} sound ones."
+        lines.append(line + f" Its hints fired on {hints[0]:,} and {hints[1]:,}." * any(hints))
+    return lines
 
 
 def write_flagged_page(path: Path, ratings: Sequence[Rating], *, judge: str, source: str, warnings: list[str]) -> None:

@@ -6,16 +6,24 @@ from pathlib import Path
 
 from helpers.core.errors import DownloadError, InputError
 from helpers.core.workbench import resource, user_path
+from helpers.datasets.cases import case_names, load_case
+from helpers.datasets.questions import load_questions
 from helpers.judges.mcq import published as mcq_published
 from helpers.judges.mcq.criteria import Criterion, scales_of
 from helpers.judges.mcq.embedded import EMBEDDED
 from helpers.judges.mcq.labels import Labels, Scales, gold_files, read_gold
-from helpers.judges.mcq.questions import Mcq, read_mcqs
+from helpers.judges.mcq.questions import Mcq, from_table, read_mcqs
 from helpers.judges.mcq.ratings import Task
 from helpers.judges.mcq.settings import McqSettings
 
 # Where the original keeps them, so that its folder serves as a workbench.
 _OWN_QUESTIONS, _OWN_GOLD = "data/mcqs", "data/gold_labels"
+
+# By criterion, the ratings that MMLU-Redux's kinds of fault stand for. A sound question has 1 on both.
+_FAULTS = {
+    1: {"bad question clarity": 2},
+    2: {"wrong groundtruth": 2, "multiple correct answers": 3, "no correct answer": 4},
+}
 
 
 @dataclass(frozen=True)
@@ -25,9 +33,12 @@ class Material:
     source: str
     is_sample: bool = False
     notes: list[str] = field(default_factory=list)
+    case: str = ""  # if the questions are a case's
 
 
 def load_material(settings: McqSettings, criteria: Mapping[int, Criterion]) -> Material:
+    if settings.mcqs in case_names() and not user_path(settings.mcqs).exists():
+        return _of_case(settings.mcqs)
     if path := settings.path("mcqs") or next(filter(Path.is_dir, [user_path(_OWN_QUESTIONS)]), None):
         source = path.resolve().name
     else:
@@ -54,6 +65,19 @@ def choose_tasks(material: Material, criteria: Mapping[int, Criterion], *, force
     """The labelled pairs; or all, if forced or if none has a label."""
     tasks = [Task(mcq, criterion) for mcq in material.mcqs for criterion in criteria.values()]
     return tasks if force else [task for task in tasks if task.pair in material.gold] or tasks
+
+
+def _of_case(name: str) -> Material:
+    """Where its authors marked faults, the gold labels are those, and as many sound questions in the case's order."""
+    case = load_case(name)
+    if case.task != "choice":
+        raise InputError(f"The judge rates multiple-choice questions, and those of {name} have no options.")
+    table, gold = load_questions(case).table, {}
+    for number, ratings in _FAULTS.items() if "fault" in table else ():
+        faulty = table[table["fault"].isin(ratings)]
+        for row in (*faulty.itertuples(), *table[table["fault"] == ""].head(len(faulty)).itertuples()):
+            gold[row.question_id, number] = ratings.get(row.fault, 1)
+    return Material(from_table(table), gold, name, case.is_sample, case=name)
 
 
 def _labels(path: Path | None, ids: set[str], criteria: Mapping[int, Criterion]) -> Labels:

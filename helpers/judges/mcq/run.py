@@ -15,7 +15,7 @@ from helpers.core.workbench import shown_path
 from helpers.judges.mcq.choice import load_judge, rate_tasks
 from helpers.judges.mcq.criteria import choose_criteria, load_criteria
 from helpers.judges.mcq.embedded import EMBEDDED
-from helpers.judges.mcq.flagged import FLAGGED_PAGE, describe_flags, write_flagged_page
+from helpers.judges.mcq.flagged import FLAGGED_PAGE, describe_finds, describe_flags, write_flagged_page
 from helpers.judges.mcq.folder import FORMAT_VERSION, evaluation_table, write_responses
 from helpers.judges.mcq.material import Material, choose_tasks, load_material
 from helpers.judges.mcq.questions import EVALUATION_FILE
@@ -53,7 +53,9 @@ class McqRun:
         self.tasks = choose_tasks(self.material, self.criteria, force=settings.force_eval)
         if self.judge.needs_model(self.tasks):
             self.run.models.append(self.judge.model)
-        usual = self.run.outputs / ("mcq-sample" if self.material.is_sample else "mcq")
+        usual = self.run.outputs / "-".join(
+            filter(None, ["mcq", self.material.case or "sample" * self.material.is_sample])
+        )
         self.folder = self.run.folder = settings.path("output") or usual
         self.name = self.judge.name + " (sample)" * self.material.is_sample
         if self.folder == settings.path("mcqs") or self.folder.is_file():
@@ -99,6 +101,8 @@ class McqRun:
         scores = score_ratings(self.name, self.material.gold, values, self.criteria, self.criteria)
         if self.judge.name == EMBEDDED and any(len(score.others) > 1 for score in scores.criteria):
             scores.notes.append(_TUNED)
+        if self.material.case:
+            scores.notes.extend(describe_finds(ratings, self.material.gold))
         return scores
 
     def save(self, ratings: Sequence[Rating], scores: Scores | None = None) -> None:

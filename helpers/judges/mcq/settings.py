@@ -14,7 +14,9 @@ class McqSettings(RequestSettings):
         "embedded", "embedded, a model spec, or models.model_gpt, _claude or _llama3", "MODEL", positional=None
     )
     output: Text | None = setting(None, "the results' folder (default: <outputs>/mcq)", "OUTPUT", positional="?")
-    mcqs: Text | None = setting(None, "a folder of MCQ files, or a question file (default: published)", "PATH")
+    mcqs: Text | None = setting(
+        None, "a folder of MCQ files, a question file, or a case such as mmlu-redux (default: published)", "PATH"
+    )
     gold_path: Text | None = setting(None, "a CSV of gold labels, or a folder of them", "PATH")
     criteria: Any = setting(None, "digits, or a list such as 1,4,12 (default: all)", "145")
     force_eval: Switch = setting(False, "also rate pairs with no gold label")

@@ -29,6 +29,8 @@ def build(results: Results) -> Section | None:
     finding = f"{judges} flagged {flagged.question_id.nunique():,} of {asked.nunique():,} questions as faulty."
     if unrated := asked.nunique() - verdicts.question_id.nunique():
         finding += f" {unrated:,} had no verdict, and count as not flagged."
+    if "embedded" in set(verdicts.judge):
+        finding += " It sees only a question's form, and can't check whether a key is right."
     sound = results.answers[~asked.isin(flagged.question_id)]
     reasons = flagged[["question_id", "reasons"]].head(_MOST_ROWS).set_axis(["Question", "Reasons"], axis=1)
     caption = "Flagged questions" + f" (the first {_MOST_ROWS})" * (len(flagged) > _MOST_ROWS)
