@@ -67,9 +67,15 @@ class Field:
         self.joined = self._gaps((entity.start_char, entity.end_char) for entity in document.ents)
         self.joined |= self._gaps(match.span() for match in _HYPHENATED.finditer(text)) | self.in_numbers
         for n, key in enumerate(self.keys):
-            if n in self.marks or _NEVER_INSIDE.fullmatch(key):
+            if n in self.marks or _NEVER_INSIDE.fullmatch(key) or self._parts_a_list(n):
                 self.cut(n, n + 1)
         self.trim()
+
+    def _parts_a_list(self, n: int) -> bool:
+        """The tagger takes "Alice, Bob" and "Dave and Eve" for one person."""
+        is_person = self.words[n].ent_type_ in ("PERSON", "PER")
+        between_words = 0 < n < len(self.keys) - 1 and self.keys[n - 1].isalpha() and self.keys[n + 1].isalpha()
+        return between_words and (self.keys[n] == "," or (is_person and self.keys[n] == "and"))
 
     def _gaps(self, stretches: Iterable[Stretch]) -> set[int]:
         return {gap for first, last in map(self.covering, stretches) for gap in range(first + 1, last)}

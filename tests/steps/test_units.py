@@ -50,6 +50,11 @@ def test_a_word_beside_a_mark_is_masked_like_any_other(text, parts, case):
     assert [part for part in parts if part not in masked] == [], masked
 
 
+def test_people_in_a_list_keep_their_own_codes():
+    masked = fully_masked("Alice, Bob, and Claire are at a dance. Alice leads. Then Bob and Claire swap.")[0]
+    assert masked.startswith("«alice», «bob», and «claire»") and "«bob» and «claire»" in masked
+
+
 def test_a_surname_has_the_code_of_its_full_name():
     context = fully_masked("Alex Murdaugh was tried in March. A jury found Murdaugh guilty, and Murdaugh’s son wept.")[
         0
