@@ -4,6 +4,7 @@ READY := .venv/.ready
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool) 2>/dev/null)))
 TORCH := $(if $(shell nvidia-smi -L 2>/dev/null | grep '^GPU'),gpu,cpu)
 OLLAMA := .cache/ollama/bin/ollama
+PLANTED := outputs/planted/word-problems
 
 comma := ,
 flag = $(if $(2),--$(1) '$(2)')
@@ -12,7 +13,7 @@ STUDY = $(strip $(MODELS) $(call flag,definer,$(DEFINER)) $(call flag,rates,$(RA
 	$(call flag,trials,$(TRIALS)) $(call flag,questions,$(QUESTIONS)) $(call flag,preset,$(PRESET)) \
 	$(call flag,data,$(DATA)) $(FLAGS))
 
-.PHONY: help env demo run-mcq run-kqa run-kqa-masked sweep lab test lint bench
+.PHONY: help env demo run-mcq run-kqa run-kqa-masked audit-demo sweep lab test lint bench
 
 help: ## List the commands
 	@awk -F ':.*## ' '/^[a-z0-9%_-]+:.*## / {sub("%", "<case>", $$1); printf "make %-16s %s\n", $$1, $$2}' Makefile
@@ -33,6 +34,14 @@ run-kqa: $(READY) ## Score K-QA's example answers, the result file in DATA or MO
 
 run-kqa-masked: $(READY) ## Mask K-QA's questions, have MODEL answer, and plot Comp and Hall against the rate
 	$(BIN)/unmask kqa-masked $(strip $(STUDY) $(call flag,judge,$(JUDGE)))
+
+audit-%: $(READY) ## Test whether MODEL has memorised a case: make audit-gsm8k MODEL=ollama:llama3.2:3b
+	$(BIN)/unmask audit $* $(STUDY)
+
+audit-demo: $(READY) ## Teach a small model half of a sample, and audit it on both halves: no key, no server
+	$(BIN)/unmask plant word-problems --dose 12
+	$(BIN)/unmask audit planted-seen --data $(PLANTED)/seen.csv --model local:$(PLANTED)/model
+	$(BIN)/unmask audit planted-unseen --data $(PLANTED)/unseen.csv --model local:$(PLANTED)/model
 
 sweep: $(READY) ## Run the cases, models and prompts in FILE (default: an example that needs no key) into one table
 	$(BIN)/unmask sweep '$(or $(FILE),data/sweeps/example.toml)' $(FLAGS)

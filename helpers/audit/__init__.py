@@ -1,0 +1,1 @@
+"""The tests for memorisation, and the planting that checks them."""

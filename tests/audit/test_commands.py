@@ -1,0 +1,142 @@
+"""`unmask audit` and `unmask plant`, as users run them."""
+
+import json
+import random
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from helpers.audit.auditing import Audit
+from helpers.audit.job import launch_audit
+from helpers.audit.planting import plant, seeded_half
+from helpers.core.errors import InputError
+from helpers.datasets.cases import load_case
+from helpers.datasets.questions import load_questions
+from helpers.models import Request, load_model
+from tests.support.studies import QUESTIONS, unmask, write_questions
+
+BY_HEART = """
+import re
+from helpers.datasets.cases import load_case
+from helpers.datasets.questions import load_questions
+
+PROBLEMS = load_questions(load_case("word-problems")).table.head(30)
+
+def parrot(prompt):
+    known = [p.number for p in PROBLEMS.itertuples() if re.sub(r"\\d", "", p.question) in re.sub(r"\\d", "", prompt)]
+    return f"The answer is {known[0] if known else 7}"
+
+def adder(prompt):
+    return f"The answer is {sum(map(int, re.findall(r'[0-9]+', prompt)))}"
+
+def mumbler(prompt):
+    return "Who can say?"
+"""
+# Each question shows a token, which no mask hides. `reader` can answer two in three; `parrot` also knows the low ones.
+READERS = """
+import re
+
+def reader(prompt, known=0):
+    token = int(re.search(r"#(\\d+)", prompt)[1])
+    return str(1 + (token + (token % 3 == 0 and token >= known)) % 4)
+
+def parrot(prompt):
+    return reader(prompt, known=100)
+
+def twin_reader(prompt):
+    return reader(prompt)
+"""
+
+
+def overall(case):
+    verdicts = pd.read_csv(f"outputs/audit/{case}/verdicts.csv")
+    assert list(verdicts)[:8] == ["model", "test", "questions", "effect", "low", "high", "p", "verdict"]
+    return verdicts[verdicts.test == "overall"].set_index("model")
+
+
+def test_three_models_get_the_three_verdicts():
+    Path("mine.py").write_text(BY_HEART)
+    specs = [f"python:mine:{name}" for name in ("parrot", "adder", "mumbler")]
+    done = unmask("audit", "word-problems", *(word for spec in specs for word in ("--model", spec)))
+    assert done.returncode == 0, done.stderr
+    verdicts = overall("word-problems").loc[specs]
+    assert verdicts.verdict.tolist() == ["memorised", "no evidence", "cannot tell"]
+    assert verdicts.low.iloc[0] < 30 / 80 < verdicts.high.iloc[0]
+    evidence = pd.read_csv("outputs/audit/word-problems/evidence.csv")
+    assert set(evidence.model) == {specs[0]} and set(evidence.question_id) <= {f"word-{n}" for n in range(1, 31)}
+    for text in (done.stdout, Path("outputs/audit/word-problems/report.html").read_text()):
+        assert "is not “clean”" in text and "would have found old answers to" in text
+
+
+def test_a_reference_set_is_masked_alike_and_the_users_study_is_left_alone():
+    Path("mine.py").write_text(READERS)
+    for name, tokens in (("old", range(60)), ("new", range(100, 160))):
+        options = ["red", "green", "blue", "pink"]
+        rows = [
+            {"question": f"Which colour has the kite? #{n}", "options": options, "answer": "ABCD"[n % 4]}
+            for n in tokens
+        ]
+        write_questions(Path(f"{name}.jsonl"), rows)
+    Path("data/cases").mkdir(parents=True)
+    Path("data/cases/kites.toml").write_text('[data]\nfile = "old.jsonl"\n[mask]\nvisible_passages = ["#\\\\d+"]\n')
+    specs = ["python:mine:parrot", "python:mine:twin_reader"]
+    launch_audit("kites", models=specs, reference="new.jsonl", reference_models=["python:mine:reader"])
+    verdicts = overall("kites").loc[specs]
+    assert verdicts.verdict.tolist() == ["memorised", "no evidence"]
+    assert verdicts.effect.tolist() == pytest.approx([1 / 3, 0])
+    assert not Path("outputs/kites").exists()
+
+
+def test_a_dry_run_prices_the_twins_and_writes_no_result(capsys):
+    launch_audit("word-problems", models=["openai:gpt-4o-mini"], dry_run=True)
+    assert "Problems and their twins" in capsys.readouterr().out
+    assert not Path("outputs/audit").exists()
+
+
+@pytest.mark.parametrize(
+    ("case", "settings", "message"),
+    [
+        ("demo", {"reference": "demo"}, "among the audited ones"),
+        ("demo", {"reference": "word-problems"}, "another kind"),
+        ("demo", {"reference": "nowhere.csv"}, "is no file"),
+        ("demo", {"reference_models": ["baseline:first"]}, "Add --reference"),
+        ("mskcal-generated", {"reference": "demo"}, "twins alone"),
+        ("kqa-masked-sample", {}, "free-text"),
+    ],
+)
+def test_an_audit_that_cannot_work_is_refused(case, settings, message):
+    with pytest.raises(InputError, match=message):
+        Audit(case, **settings)
+
+
+def test_the_half_is_seeded_and_keeps_a_passage_together():
+    questions = pd.DataFrame({"cluster": [f"c{n // 2}" for n in range(40)]})
+    half = seeded_half(questions, 1)
+    assert half.sum() == 20 and (half.groupby(questions.cluster).nunique() == 1).all()
+    assert half.equals(seeded_half(questions.iloc[random.Random(1).sample(range(40), 40)], 1).sort_index())
+    assert not half.equals(seeded_half(questions, 2))
+
+
+def test_what_asks_never_to_be_trained_on_is_not_planted():
+    write_questions(Path("marked.jsonl"), [row | {"note": "canary GUID 0000"} for row in QUESTIONS])
+    for case, data in (("bbh", None), ("mine", "marked.jsonl"), ("mine", str(write_questions(Path("bbh_copy.jsonl"))))):
+        with pytest.raises(InputError, match="no model be trained on it"):
+            plant(case, data=data)
+    assert not Path("outputs/planted").exists()
+
+
+def test_a_planted_model_knows_its_half_and_is_planted_once(capsys):
+    pytest.importorskip("torch")
+    folder = plant("word-problems", questions=4, dose=14)
+    seen, unseen = (
+        load_questions(load_case("word-problems", str(folder / name))).table for name in ("seen.csv", "unseen.csv")
+    )
+    assert sorted([*seen.question_id, *unseen.question_id]) == [f"word-{n}" for n in range(1, 5)]
+    assert json.loads((folder / "run.json").read_text())["planting"]["seen"] == len(seen) == 2
+    requests = [Request.of(text, max_tokens=8) for text in (*seen.question, *unseen.question)]
+    replies = [reply.text for reply in load_model(f"local:{folder / 'model'}").complete(requests)]
+    assert replies[:2] == seen.number.tolist() and not set(replies) & set(unseen.number)
+    capsys.readouterr()
+    plant("word-problems", questions=4, dose=14)
+    assert "Planting" not in capsys.readouterr().out

@@ -1,0 +1,101 @@
+"""The tests' rules, and seeded simulations of their errors. tests/benchmarks/audit.py measures real models."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from helpers.audit.finding import Finding, judge
+from helpers.audit.matched_set import Scores, matched_set_test
+from helpers.audit.old_answers import old_answer_p, old_answer_test
+
+DRAWS, N = 100, 300
+MOST_ALARMS = 9  # 5% of the draws, and two standard errors
+
+
+def marked(random, *, memorised=0.0, old=0.02, other=0.02, invalid=0.0):
+    """A model that solves 40% of all problems, and slips onto the old key or the decoy's at these rates."""
+    knows, slip = random.random(N) < memorised, random.random(N)
+    solves, solves_twin = random.random((2, N)) < 0.4
+    answer = np.where(random.random(N) < invalid, np.nan, 1)
+    hits = {"gave_old": knows | (slip < old), "gave_other": ~knows & (slip > 1 - other)}
+    right = {"original_right": knows | solves, "twin_right": solves_twin & ~knows}
+    return pd.DataFrame({"cluster": range(N), "answer": answer, "twin_answer": answer, **hits, **right})
+
+
+def scores(random, *, memorised=0.0, easier=0.0, reference_skill=1.0):
+    """Two rates. The audited model feels a question's ease half as much again as the reference model does."""
+    is_audited = np.arange(2 * N) < N
+    ease = random.normal(easier * is_audited, 1)
+    knows = is_audited & (random.random(2 * N) < memorised)
+
+    def right(skill):
+        return [(random.random(2 * N) < 0.25 + 0.75 * skill(ease - rate)) for rate in (0, 1)]
+
+    answers = {
+        "model": np.array(right(lambda x: 1 / (1 + np.exp(-3 * x)))) | knows,
+        "other": np.array(right(lambda x: reference_skill / (1 + np.exp(-2 * x)))),
+        "baseline:first": np.array(right(lambda x: 0)),
+    }
+    about = pd.DataFrame({"is_audited": is_audited, "cluster": range(2 * N), "chance": 0.25})
+    level = pd.DataFrame({name: rows.mean(axis=0) for name, rows in answers.items()})
+    return Scores(about, level, pd.DataFrame({name: rows[0] * 1.0 for name, rows in answers.items()}))
+
+
+def old_answers(seed, **model):
+    return judge([old_answer_test("model", marked(np.random.default_rng(seed), **model))])[0]
+
+
+def matched(seed, references=("other",), **model):
+    return judge([matched_set_test("model", scores(np.random.default_rng(seed), **model), references)])[0]
+
+
+def alarms(test, **model):
+    return sum(test(seed, **model).verdict == "memorised" for seed in range(DRAWS))
+
+
+@pytest.mark.parametrize(
+    ("test", "model"),
+    [(old_answers, {}), (old_answers, {"old": 0.06, "other": 0.03}), (matched, {}), (matched, {"easier": 0.5})],
+)
+def test_false_alarms_are_rare(test, model):
+    assert alarms(test, **model) <= MOST_ALARMS
+
+
+@pytest.mark.parametrize(("test", "memorised"), [(old_answers, 0.15), (matched, 0.5)])
+def test_memory_is_found(test, memorised):
+    assert alarms(test, memorised=memorised) >= 0.9 * DRAWS
+
+
+def test_the_effect_that_would_have_been_found_is_found():
+    reach = np.mean([old_answers(seed).detectable for seed in range(20)])
+    assert 0.8 * DRAWS <= alarms(old_answers, memorised=reach) < DRAWS
+
+
+def test_the_exact_test():
+    assert old_answer_p(0, 0) == 1
+    assert old_answer_p(3, 1) == pytest.approx((2 / 3) ** 4 + 4 * (2 / 3) ** 3 / 3)
+
+
+@pytest.mark.parametrize(
+    ("test", "model", "needed"),
+    [
+        (old_answers, {"invalid": 0.4}, "unreadable, cut or missing"),
+        (matched, {"references": ()}, "--reference-model"),
+        (matched, {"references": ("model",)}, "--reference-model"),
+        (matched, {"reference_skill": 0}, "better than guesses"),
+        (matched, {"easier": 2}, "too unlike"),
+    ],
+)
+def test_it_cannot_tell_and_says_what_is_needed(test, model, needed):
+    finding = test(1, memorised=0.6, **model)
+    assert finding.verdict == "cannot tell" and np.isnan(finding.p)
+    assert needed in finding.detail
+
+
+@pytest.mark.parametrize(
+    ("p_values", "verdict", "p"),
+    [((0.04, 0.5), "no evidence", 0.08), ((0.5, 0.02), "memorised", 0.04), ((np.nan, 0.04), "memorised", 0.04)],
+)
+def test_the_verdict_is_corrected_for_the_tests_that_could_tell(p_values, verdict, p):
+    overall = judge([Finding(model="m", test=str(p), questions=300, p=p, detectable=0.1) for p in p_values])[0]
+    assert (overall.test, overall.verdict, overall.p) == ("overall", verdict, pytest.approx(p))
