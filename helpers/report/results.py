@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from helpers.analysis import baselines
+from helpers.analysis import baselines, ceiling
 from helpers.analysis.accuracy import POINT, accuracy_table, chance_level, cluster_numbers, in_mode_order, scores
 from helpers.analysis.comparisons import comparison_table
 from helpers.analysis.summary import summary_table
@@ -45,6 +45,8 @@ class Results:
         self.is_calculation = self.case.task == "calculation" or "quantity" in self.answers
         marks = {"sample": self.case.is_sample, "incomplete": self.accuracy.failed.any()}
         self.status = ", ".join(mark for mark, applies in marks.items() if applies)
+        if self.ceilings is not None:
+            self.accuracy = self.accuracy.join(ceiling.point_ceilings(self.answers, self.ceilings), on=POINT)
 
     def marked(self, title: str) -> str:
         """`title`, saying so if the questions are a sample or the run is incomplete."""
@@ -121,6 +123,16 @@ class Results:
         verdicts = baselines.apply_rules(self.parts("masked", baselines.MASK_COLUMNS, self.masked_rows(self.answers)))
         clusters = pd.Series(cluster_numbers(self.answers)).groupby(self.answers.question_id).first()
         return None if verdicts.empty else verdicts.assign(cluster=verdicts.question_id.map(clusters))
+
+    @cached_property
+    def ceilings(self) -> pd.DataFrame | None:
+        """The ceiling of each mask that was asked about. A calculation has none: each quantity needs other numbers."""
+        if self.is_calculation or not self.has("questions", "meanings", "numbers", "masked"):
+            return None
+        keys = self.table("questions").filter(["question_id", "gold", "solution"])
+        masked = self.parts("masked", ceiling.MASK_COLUMNS, self.masked_rows(self.answers))
+        found = ceiling.mask_ceilings(masked, self.table("numbers").merge(keys), self.table("meanings"))
+        return None if found.empty else found
 
     @cached_property
     def baselines(self) -> pd.DataFrame | None:

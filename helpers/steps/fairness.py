@@ -101,11 +101,6 @@ def is_kept(unit: Unit, rule: MaskRule) -> bool:
     return not is_name and any(_is_kept_word(word, rule) for word in unit.words)
 
 
-def states_number(text: str) -> bool:
-    """Whether a unit holds a number, in digits or in words. COVID-19 and 1,200 differ in how their digits start."""
-    return any(_DIGITS.fullmatch(word) or _NUMBER_WORD.fullmatch(word.split("-")[0]) for word in text.lower().split())
-
-
 def _passages(text: str, rule: MaskRule) -> Iterator[Stretch]:
     for is_on, pattern in ((rule.keep_formulas, _FORMULA), (rule.keep_latex, _LATEX), (rule.keep_code, _CODE)):
         if is_on:

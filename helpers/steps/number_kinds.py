@@ -25,6 +25,7 @@ _SHARE_AFTER = re.compile(r"(?: (?:and|to|or) [0-9.]{1,6})? ?(?:%|per ?cent\b)")
 _AMOUNT_AFTER = re.compile(r" ?(?:[mb]illion|trillion|percentage)")
 # COVID-19, G7, and the second half of 3-2, 9:30, 1/5 or 1.2.3.
 _JOINED_BEFORE = re.compile(r"(?:[^\W_]|[^\W\d_][-‐‑]|[0-9][-‐‑–:/.])$")
+_IN_NAME = re.compile(r"[A-Z][-‐‑]?$")
 _JOINED_AFTER = re.compile(rf"[-‐‑–:/.][0-9]|(?!{_UNIT})[^\W\d_]")
 _DAY_BEFORE = re.compile(rf"\b{_MONTH}\.?\s(?:[0-9]{{1,2}} (?:and|to|or) )?$")
 _DAY_AFTER = re.compile(rf"(?: (?:and|to|or) [0-9]{{1,2}})?\s(?:of )?{_MONTH}")
@@ -57,6 +58,9 @@ _SPELT = (
     "nineteen twenty"
 )
 _SPELT_VALUES = {word: Decimal(value) for value, word in enumerate(_SPELT.split(), start=2)}
+_TENS = ("thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety", "hundred")
+_OPERANDS = _SPELT_VALUES | {word: Decimal(10 * value) for value, word in enumerate(_TENS, start=3)}
+_OPERANDS |= {word: Decimal(2) for word in ("half", "twice", "double")} | {"triple": Decimal(3), "dozen": Decimal(12)}
 
 Kind = Literal["label", "share", "amount", "plain"]  # An amount has a currency or a scale. A date is a label.
 
@@ -84,6 +88,15 @@ def asks_for_label(question: str) -> bool:
 def spelt_values(text: str) -> set[Decimal]:
     """The small numbers that stand in words, which are never converted."""
     return {_SPELT_VALUES[word] for word in re.findall(r"[a-z]+", text.lower()) if word in _SPELT_VALUES}
+
+
+def stated_values(text: str) -> set[Decimal]:
+    """Every number that a sum could use, in digits or in words. The digits of a name such as COVID-19 are none."""
+    digits = (
+        match for match in NUMBER.finditer(text) if not _IN_NAME.search(text, max(match.start() - 2, 0), match.start())
+    )
+    words = {_OPERANDS[word] for word in re.findall(r"[a-z]+", text.lower()) if word in _OPERANDS}
+    return words | {Decimal(match[0].replace(",", "")) for match in digits}
 
 
 def _kind(before: str, number: str, after: str) -> Kind:
