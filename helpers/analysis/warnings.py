@@ -6,12 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from helpers.analysis.accuracy import CLOSED_BOOK, chance_level, cluster_numbers
+from helpers.analysis.accuracy import chance_level, cluster_numbers
 from helpers.analysis.baselines import PREFIX
 from helpers.analysis.intervals import Estimate, paired_difference
 from helpers.analysis.summary import above_chance
 from helpers.core.advice import advice
 from helpers.core.formats import INVALID, SKIPPED
+from helpers.steps.modes import WITHOUT_CONTEXT
 
 MANY_INVALID = 0.05
 MANY_INVALID_AT_ONE_RATE = 0.15
@@ -24,7 +25,7 @@ def at_chance(answers: pd.DataFrame, accuracy: pd.DataFrame) -> dict[str, str]:
     """A warning for each model that does no better than guessing with nothing masked."""
     warnings = {}
     unmasked = _real_models(
-        accuracy[(accuracy.rate == 0) & (accuracy["mode"] != CLOSED_BOOK) & (accuracy.questions > 0)]
+        accuracy[(accuracy.rate == 0) & ~accuracy["mode"].isin(WITHOUT_CONTEXT) & (accuracy.questions > 0)]
     )
     rows = answers[answers.rate == 0]
     for point in unmasked.drop_duplicates("model").itertuples():
@@ -44,7 +45,7 @@ def at_chance(answers: pd.DataFrame, accuracy: pd.DataFrame) -> dict[str, str]:
 def matched_by_baseline(comparisons: pd.DataFrame) -> Iterator[str]:
     """Where a model is not clearly ahead of the strongest rule. Each model's first such mode is named."""
     tests = comparisons[
-        (comparisons.kind == "baseline") & (comparisons["mode"] != CLOSED_BOOK) & comparisons.low.notna()
+        (comparisons.kind == "baseline") & ~comparisons["mode"].isin(WITHOUT_CONTEXT) & comparisons.low.notna()
     ]
     for model, curves in tests.groupby("model", sort=False):
         matched = curves[curves.low <= 0]
