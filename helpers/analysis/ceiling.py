@@ -53,7 +53,8 @@ def _options_like_key(row: Any, words: dict[tuple[str, str], Any]) -> int:
     if not row.options or pd.isna(row.gold):
         return 1
     shows, text = table_of(row), f"{row.context} {row.question}"
-    if all(code in text for code in IN_TEXT.findall(key := row.options[int(row.gold) - 1])):
+    key = row.options[int(row.gold) - 1]
+    if all(code in text for code in IN_TEXT.findall(key)):
         return int(row.options.count(key))
 
     def line(code: re.Match[str]) -> str:
