@@ -4,6 +4,7 @@ import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, cast
 
 import pandas as pd
 
@@ -50,7 +51,9 @@ def read_questions(
     path: str | Path, *, columns: Mapping[str, str] | None = None, answer_format: str = "", context: str = "auto"
 ) -> pd.DataFrame:
     """The multiple-choice questions in a file. `columns` maps our names to the file's."""
-    source = Source(file=str(path), columns=dict(columns or {}), answer_format=answer_format, context=context)
+    source = Source(
+        file=str(path), columns=dict(columns or {}), answer_format=answer_format, context=cast(Any, context)
+    )
     return _table(_sheets(source, table_files(source, user_path(path))), source, "choice")
 
 
