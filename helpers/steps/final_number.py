@@ -3,13 +3,14 @@
 import re
 from fractions import Fraction
 
-from helpers.core.replies import json_objects, without_thinking
+from helpers.core.replies import json_objects, plain_reply
+from helpers.core.stance import RETRACTS, stance
 from helpers.datasets.number_keys import exact_number
 from helpers.datasets.problems.amounts import AMOUNT
 
 _ANNOUNCED = re.compile(
     r"####(?= *[-−$]*\d[\d,.]*\W*$)|\\boxed\b|\banswer\W{0,3}(?:[:=]|(?:is|would be|will be|should be)\b:?)"
-    r"|^\W*final answer\W*$",
+    r"|^[^\w\n]*final answer[^\w\n]*$",
     re.IGNORECASE | re.MULTILINE,
 )
 _NOISE = (
@@ -29,13 +30,17 @@ _GOES_ON = re.compile(r"\s*(?:[-–+*×/÷^:,]\s*|(?:[a-z]+,? )?(?:(?:or|to|and|
 
 def final_number(reply: str) -> Fraction | None:
     """What the reply last announces as its answer, or else the one result in its last sentence."""
-    text = without_thinking(reply)
+    text = plain_reply(reply)
     if stated := [found["answer"] for _, _, found in json_objects(text) if "answer" in found]:
         text = f"Answer: {stated[-1]}"
     for pattern, plain in _NOISE:
         text = re.sub(pattern, plain, text)
     if announced := list(_ANNOUNCED.finditer(text)):
-        statement = _result(_sentences(text[announced[-1].end() :])[0])
+        by_stance = {stance(text, found.start()): found for found in announced}
+        meant = by_stance.get("stated") or by_stance.get("supposed")
+        if not meant or (meant is not announced[-1] and RETRACTS.search(text, meant.end())):
+            return None
+        statement = _result(_sentences(text[meant.end() :])[0])
         first = _NUMBER.search(statement)
         if first and not statement[: first.start()].strip(" $:*"):
             return None if _GOES_ON.match(statement, first.end()) else exact_number(first[0])

@@ -8,17 +8,40 @@ MOST_ROUNDING = Fraction(1, 1000)  # of the key
 TOLERANCE = "A value is right if it equals the key, or if one is the other rounded and they differ by at most 0.1%."
 
 SCALE_WORDS = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
-_SCALES = {**SCALE_WORDS, "k": 10**3, "m": 10**6, "mn": 10**6, "mil": 10**6, "b": 10**9, "bn": 10**9}
+_FOREIGN = {"lakh": 10**5, "crore": 10**7, "mrd": 10**9, "milliarden": 10**9, "млрд": 10**9}
+_FOREIGN |= dict.fromkeys(("mio", "millionen", "millones", "milioni", "milhões", "miljoen", "млн"), 10**6)
+_HAN = {
+    "百": 100,
+    "千": 10**3,
+    "万": 10**4,
+    "萬": 10**4,
+    "億": 10**8,
+    "亿": 10**8,
+    "兆": 10**12,
+}  # 百万 is their product
+_SCALES = {
+    **SCALE_WORDS,
+    **_FOREIGN,
+    **_HAN,
+    "k": 10**3,
+    "m": 10**6,
+    "mn": 10**6,
+    "mil": 10**6,
+    "b": 10**9,
+    "bn": 10**9,
+}
 SCALE_WORD = rf"(?i:{'|'.join(SCALE_WORDS)})"
 CURRENCY = r"(?:(?:US|JP)?[$¥￥€£₹]|(?:JPY|USD|EUR|GBP|Rs\.?)(?![A-Za-z]))"
+_MONEY = r"(?:yen|euros?|dollars|pounds|JPY|USD|EUR|GBP)\b"  # beside these, m is no metre
 AMOUNT = re.compile(
-    rf"""(?P<minus>[-−])? (?:{CURRENCY}\ ?)? (?P<inner_minus>[-−])?
+    rf"""(?P<minus>[-−])? (?P<currency>{CURRENCY}\ ?)? (?P<inner_minus>[-−])?
     (?P<digits> (?> [0-9]{{1,3}} (?:[\ '\u00a0\u2009\u202f][0-9]{{3}})+ (?![0-9]|,[0-9]) (?:[.][0-9]+)?
                   | [0-9]+ (?:[.,][0-9]+)* | [.][0-9]+ ))
     (?: (?:[eE]|\ ?[*x×]\ ?10\ ?\^\ ?) (?P<power>[-+]?[0-9]{{1,2}})(?![0-9]) )?
     (?: \ ?(?P<percent>%|per\ ?cent\b)
-      | \ *(?P<words>{SCALE_WORD}(?:\ {SCALE_WORD})?)s?\b
-      | (?P<suffix>[kKMB]|\ ?(?:bn|mn|mil)|\ M(?=\ yen|\ JPY))\b )?""",
+      | \ *(?P<words>{SCALE_WORD}(?:\ {SCALE_WORD})?|(?i:{"|".join(_FOREIGN)}))s?\b
+      | \ ?(?P<han>[{"".join(_HAN)}]+)
+      | (?P<suffix>[kKMB]|\ ?(?:bn|mn|mil)|\ ?[Mm](?=\ {_MONEY})|(?(currency)m|(?!)))\b )?""",
     re.VERBOSE,
 )
 _PLAIN = re.compile(r"(?:[0-9]*|[1-9][0-9]{0,2}(?:,[0-9]{2,3})*,[0-9]{3})(?:\.[0-9]+)?")
@@ -43,7 +66,7 @@ def read_amount(match: re.Match[str]) -> Amount | None:
     if len(digits) > _MOST_DIGITS or not _PLAIN.fullmatch(digits):
         return None
     scale = Fraction(10) ** int(match["power"] or 0) / (100 if match["percent"] else 1)
-    for word in (match["words"] or match["suffix"] or "").lower().split():
+    for word in match["han"] or (match["words"] or match["suffix"] or "").lower().split():
         scale *= _SCALES[word]
     sign = -1 if match["minus"] or match["inner_minus"] else 1
     step = scale / 10 ** len(digits.partition(".")[2])

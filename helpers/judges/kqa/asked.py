@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from helpers.core.errors import InputError
-from helpers.core.replies import json_objects, without_thinking
+from helpers.core.replies import json_fields, json_objects, plain_reply, turns, without_thinking
 from helpers.core.sentences import windows
+from helpers.core.stance import stance
 from helpers.core.workbench import fill_prompt, prompt_text
 from helpers.engine import Engine
 from helpers.judges.kqa.verdicts import TESTS, TRUE, UNJUDGED, Check, Verdict
@@ -21,11 +22,13 @@ _SCHEMA = {
 _REPLY_TOKENS = 1000
 _LEAST_WINDOW = 200  # characters
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
-_MARKS = r"""[\s*_`"'.!#>\[\]()]*"""
-_BARE = re.compile(rf"{_MARKS}(true|false|yes|no){_MARKS}", re.IGNORECASE)
+_MARKUP = re.compile(r"[*_`#>]|\\(?:boxed|text\w*)")
+_BARE = re.compile(r"""[\s"'.!\[\](){}]*(true|false|yes|no)[\s"'.!\[\](){}]*""", re.IGNORECASE)
+_OPENING = re.compile(r"(true|false|yes|no)(?:[,.:;!]\s| [-–—] |—| ?\n)", re.IGNORECASE)
+_WAVERS = re.compile(r"\b(?:but|however|wait|actually|although|part(?:ly|ially)|yes|true|false)\b|\bno[,.]", re.I)
 _LABELLED = re.compile(
-    r"\b(?:verdict|final answer|conclusion)[*_\"' ]*(?:is:?|[:=])[\s*_`\"'\[]*"
-    r"(true|false|yes|no)[*_`\"'\]]*(?=[.!}]| *$)",
+    r"""\b(?:verdict|final answer|conclusion)["' ]{0,3}(?:is:?|[:=])[\s"'\[{]{0,20}"""
+    r"""(true|false|yes|no)["'\]]*(?=[.!}]| *$| [-–—(]|,? (?:because|since|as)\b)""",
     re.IGNORECASE | re.MULTILINE,
 )
 
@@ -62,14 +65,23 @@ class AskedJudge:
 
 
 def read_verdict(reply: str) -> bool | None:
-    """The verdict in JSON, after a label, or alone on the last line. None if there is none, or they disagree."""
-    text = without_thinking(reply)
-    given = [value for *_, found in json_objects(text) for key, value in found.items() if key.lower() == "verdict"]
-    if not given:
-        last_line = _BARE.fullmatch(text.rpartition("\n")[2])
-        given = _LABELLED.findall(text) + ([last_line[1]] if last_line else [])
+    """The verdict in JSON, after a label, alone on the last line, or as the first word. None if they disagree."""
+    given = next(filter(None, map(_given, turns(plain_reply(reply)))), [])
     truths = {_TRUTH.get(str(value).strip().lower()) for value in given}
     return truths.pop() if len(truths) == 1 else None
+
+
+def _given(turn: str) -> list[object]:
+    fields, prose = json_fields(turn, "verdict")
+    text = _MARKUP.sub("", prose).strip()
+    given = [value for _, value in fields]
+    given += [found[1] for found in _LABELLED.finditer(text) if stance(text, found.start()) == "stated"]
+    if last_line := _BARE.fullmatch(text.rpartition("\n")[2]):
+        given.append(last_line[1])
+    opening = _OPENING.match(text)
+    if given or not opening or _WAVERS.search(text, opening.end()):
+        return given
+    return [] if _TRUTH[opening[1].lower()] and re.search(r"\bnot\b|n['’]t\b", text) else [opening[1]]
 
 
 def _verdict(reply: Reply) -> Verdict:

@@ -2,14 +2,21 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
+from helpers.core.replies import turns
+from helpers.core.stance import RETRACTS, stance
 from helpers.datasets.problems.amounts import Amount
 from helpers.datasets.problems.formulas import names_in
 from helpers.steps.quantities.plain_text import plain_lines
 from helpers.steps.quantities.results import ResultFinder
 
-# A quantity and its value, which is None if a number is given but can't be read.
-Statement = tuple[str, Amount | None]
+
+class Statement(NamedTuple):
+    name: str
+    amount: Amount | None  # None if a number is given but can't be read
+    is_firm: bool = True  # not if it is supposed, denied or quoted
+
 
 _VERBS = (
     r"(?:is|are|was|equals|becomes|totals|(?:will|would|should|must) be|(?:comes|amounts|works)(?: out)? to|stands at)"
@@ -40,8 +47,11 @@ class QuantityReader:
         self._by_formula.pop("", None)
 
     def read(self, reply: str) -> dict[str, Amount]:
-        """A quantity that is given no value, or whose last value can't be read, is left out."""
-        final = dict(self._statements(plain_lines(reply)))
+        """Each quantity's last firm value, or else its last. One with none, or one that can't be read, is left out."""
+        final: dict[str, Amount | None] = {}
+        for turn in turns("\n".join(plain_lines(reply))):  # A question that the model adds changes no earlier value.
+            statements = sorted(self._statements(turn.splitlines()), key=lambda statement: statement.is_firm)
+            final = {name: amount for name, amount, _ in statements} | final
         return {name: amount for name, amount in final.items() if amount}
 
     def _statements(self, lines: list[str]) -> Iterator[Statement]:
@@ -63,10 +73,11 @@ class QuantityReader:
         pieces = _LINK.split(line)
         subject = heading if re.match(self._finder.operand, line) and not self._name.search(pieces[0]) else None
         if subject and len(pieces) == 1 and (match := self._finder.opening(line)) and len(line[match.end() :]) < 20:
-            yield subject, self._finder.amount(match, "")
-        label = ""
+            yield Statement(subject, self._finder.amount(match, ""))
+        label, end = "", 0
         for index in range(1, len(pieces), 2):
             before, link, after = pieces[index - 1 : index + 2]
+            end += len(before) + len(link)
             is_unbroken = not _CLAUSE_END.search(_BRACKETS.sub("", before)) and before.count("(") == before.count(")")
             follows_sign = index == 1 or pieces[index - 2] == "="
             is_next_step = link == "=" and (follows_sign or self._is_sum(before))
@@ -82,7 +93,11 @@ class QuantityReader:
                 and match
                 and (link in "=:" or not re.match(r" (?:less|more|lower|higher|of)\b", after[match.end() :]))
             ):
-                yield subject, self._finder.amount(match, label)
+                is_firm = stance(line, end - len(link)) == "stated"
+                if not is_firm and RETRACTS.search(line, max(0, end - _LONGEST_LABEL), end):
+                    yield Statement(subject, None)
+                elif is_firm or not link.startswith("would"):
+                    yield Statement(subject, self._finder.amount(match, label), is_firm)
             elif subject and link == "=" and index + 2 == len(pieces) and after.strip():
                 aliases.setdefault(_bare(after), subject)
 
@@ -122,7 +137,7 @@ class QuantityReader:
             if subject and cells.index(cell) >= subjects.index(subject):
                 name = subject if "=" in cell or cells.index(cell) > subjects.index(subject) else None
             if name and match:
-                yield name, self._finder.amount(match, f"{title} {cells[0]}")
+                yield Statement(name, self._finder.amount(match, f"{title} {cells[0]}"))
 
     def _named(self, match: re.Match[str]) -> str:
         return self._names[(match.lastindex or 1) - 1]

@@ -13,6 +13,9 @@ _CODE = rf"[<\[]?{CODE}[>\]]?"  # a masked unit
 # Possessive, or else the stroke of "yen/unit" would be taken for a division.
 _UNIT_WORDS = rf"""(?: [ ]?/[ ]?(?:{_CODE}|[A-Za-z][a-z]+\b) | [ ]{_CODE} | [ ]?(?!{_OPERATOR_WORD})[a-z¥$€£]+\b
                      | [ ][A-Z]{{3}}\b ){{0,4}}+"""
+_OTHER_SCALE = (
+    r"(?i:[mb]il+[ijyh]?(?:[oóõã]|ar)|mille\b|hundred|dozen|tausend|tsd|мил+и|тыс|[만억])"  # none that we read
+)
 _YEAR_IN_A_SUM = re.compile(r"(?:19|20)[0-9]{2}(?: [A-Za-z]+){1,4} [-+*/] ")  # NR = 2023 Sales - Inventory
 _BRACKETED_SCALE = re.compile(rf"\((?:in )?{CURRENCY}? ?({SCALE_WORD})s?\b[^()0-9]*\)")
 
@@ -28,7 +31,9 @@ class ResultFinder:
                | [ ]? (?:{named})(?![\w'])                      # 8,000 NR
                | \( [^a-z] | [ ]\( [^a-z()]* [-+*/] [^a-z()]* \)  # 0.75(B + C)
                | [ ]? [0-9] | [ ](?:or|to)[ ]{CURRENCY}?[0-9] (?![0-9,.]*[ ]{SCALE_WORD})  # no single value
-               | (?:st|nd|rd|th)\b | -[a-z]""",
+               | [ ]? (?: \([0-9]+\)/ | [√∛π] | \\(?:sqrt|pi|ln|log|exp|sin|cos|tan) | (?:pi|sqrt|squared|cubed)\b )
+               | [ ]and[ ](?:an?|one|two|three)[ ](?:half|third|quarter) | [ ]?{_OTHER_SCALE}
+               | (?:st|nd|rd|th)\b | -[a-z] | (?: : | [ ], ) [0-9]""",
             re.VERBOSE,
         )
 
@@ -45,6 +50,6 @@ class ResultFinder:
         """A scale may also stand in brackets, after the number or in its label: "(in million yen)"."""
         amount = read_amount(match)
         scale = _BRACKETED_SCALE.match(match.string[match.end() :].lstrip()) or _BRACKETED_SCALE.search(label)
-        if amount and scale and not (match["words"] or match["suffix"]):
+        if amount and scale and not (match["words"] or match["suffix"] or match["han"]):
             return amount.times(SCALE_WORDS[scale[1].lower()])
         return amount
