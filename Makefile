@@ -7,11 +7,16 @@ OLLAMA := .cache/ollama/bin/ollama
 PLANTED := outputs/planted/word-problems
 
 comma := ,
-flag = $(if $(2),--$(1) '$(2)')
-MODELS = $(foreach spec,$(subst $(comma), ,$(MODEL)),--model '$(spec)')
-STUDY = $(strip $(MODELS) $(call flag,definer,$(DEFINER)) $(call flag,rates,$(RATES)) $(call flag,modes,$(MODES)) \
-	$(call flag,trials,$(TRIALS)) $(call flag,questions,$(QUESTIONS)) $(call flag,preset,$(PRESET)) \
-	$(call flag,data,$(DATA)) $(FLAGS))
+# A $ in a setting is part of a name, unless it is make's own $(NAME), ${NAME} or $$.
+open := (
+brace := {
+typed = $(if $(findstring $$$(open),$(value $(1)))$(findstring $$$(brace),$(value $(1)))$(findstring $$$$,$(value $(1))),$($(1)),$(value $(1)))
+quoted = '$(subst ','\'',$(1))'
+flag = $(if $(2),--$(1) $(call quoted,$(2)))
+MODELS = $(foreach spec,$(subst $(comma), ,$(call typed,MODEL)),--model $(call quoted,$(spec)))
+STUDY = $(strip $(MODELS) $(call flag,definer,$(call typed,DEFINER)) $(call flag,rates,$(RATES)) $(call flag,modes,$(MODES)) \
+	$(call flag,trials,$(TRIALS)) $(call flag,questions,$(QUESTIONS)) $(call flag,preset,$(PRESET))) \
+	$(call flag,data,$(call typed,DATA)) $(FLAGS)
 
 .PHONY: help env demo run-mcq run-kqa run-kqa-masked audit-demo sweep lab test lint bench
 
@@ -27,13 +32,13 @@ run-%: $(READY) ## Run a case through the notebooks: make run-aqua-case3 MODEL=o
 	$(BIN)/unmask run $* $(STUDY)
 
 run-mcq: $(READY) ## Rate the published multiple-choice questions, or those in DATA, with MODEL (default: embedded)
-	$(BIN)/unmask mcq '$(or $(MODEL),embedded)' $(strip $(call flag,mcqs,$(DATA)) $(FLAGS))
+	$(BIN)/unmask mcq $(call quoted,$(or $(call typed,MODEL),embedded)) $(call flag,mcqs,$(call typed,DATA)) $(FLAGS)
 
 run-kqa: $(READY) ## Score K-QA's example answers, the result file in DATA or MODEL's answers, with JUDGE (default: embedded)
-	$(BIN)/unmask kqa $(strip $(call flag,result_file,$(DATA)) $(MODELS) $(call flag,judge,$(JUDGE)) $(call flag,questions,$(QUESTIONS)) $(FLAGS))
+	$(BIN)/unmask kqa $(call flag,result_file,$(call typed,DATA)) $(strip $(MODELS) $(call flag,judge,$(call typed,JUDGE)) $(call flag,questions,$(QUESTIONS)) $(FLAGS))
 
 run-kqa-masked: $(READY) ## Mask K-QA's questions, have MODEL answer, and plot Comp and Hall against the rate
-	$(BIN)/unmask kqa-masked $(strip $(STUDY) $(call flag,judge,$(JUDGE)))
+	$(BIN)/unmask kqa-masked $(STUDY) $(call flag,judge,$(call typed,JUDGE))
 
 audit-%: $(READY) ## Test whether MODEL has memorised a case: make audit-gsm8k MODEL=ollama:llama3.2:3b
 	$(BIN)/unmask audit $* $(STUDY)
@@ -44,7 +49,7 @@ audit-demo: $(READY) ## Teach a small model half of a sample, and audit it on bo
 	$(BIN)/unmask audit planted-unseen --data $(PLANTED)/unseen.csv --model local:$(PLANTED)/model
 
 sweep: $(READY) ## Run the cases, models and prompts in FILE (default: an example that needs no key) into one table
-	$(BIN)/unmask sweep '$(or $(FILE),data/sweeps/example.toml)' $(FLAGS)
+	$(BIN)/unmask sweep $(call quoted,$(or $(call typed,FILE),data/sweeps/example.toml)) $(FLAGS)
 
 lab: $(READY) ## Open the notebooks in JupyterLab
 	$(BIN)/unmask lab -- $(FLAGS)

@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import shlex
 import subprocess
 import sys
 import tomllib
@@ -64,6 +65,18 @@ def test_make_lists_its_targets_and_passes_settings_on():
     assert (
         "unmask run aqua-case3 --model 'ollama:a:3b' --model 'openai:b' --rates '0,50' --data 'my file.csv'" in printed
     )
+
+
+@pytest.mark.parametrize("target", ["run-mine", "run-mcq", "run-kqa", "run-kqa-masked"])
+@pytest.mark.parametrize("name", ["Bob's questions.csv", 'the "$5"  quiz, `new` & 100%.csv'])
+def test_make_passes_a_name_on_as_typed(target, name):
+    assert {name, "python:Bob's$x.py"} <= set(
+        shlex.split(make("-n", target, f"DATA={name}", "MODEL=python:Bob's$x.py"))
+    )
+
+
+def test_make_still_expands_its_own_variables():
+    assert "/srv/a$b.csv" in shlex.split(make("-n", "run-mine", "TOP=/srv", "DATA=$(TOP)/a$$b.csv"))
 
 
 def test_help_imports_nothing_heavy():
