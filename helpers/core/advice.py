@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Mapping
+from functools import cache
 
 BY_COMMAND = "UNMASK_COMMAND"  # set while `unmask` runs, so that its kernels speak to a terminal
 _PARAMETERS = {
@@ -46,3 +47,9 @@ def reworded(text: str, notebooks: Mapping[str, str] | None = None) -> str:
 
 def say(text: str) -> None:
     print(reworded(text), flush=True)
+
+
+@cache
+def tell_once(note: str) -> None:
+    """For a note on a file, which may be read often. It stays apart from the results, which may be piped on."""
+    print(reworded(note), file=sys.stderr, flush=True)

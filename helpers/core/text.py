@@ -1,15 +1,13 @@
 """Bytes to text, for every file that users write. chardet names the encoding of whatever is not UTF-8."""
 
-import sys
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-from helpers.core.advice import reworded
+from helpers.core.advice import tell_once
 from helpers.core.errors import InputError
 
 # What Windows, Excel and macOS save. Given DOS's and Unix's old encodings too, chardet misreads more small files.
@@ -79,14 +77,8 @@ def _decode(path: Path, data: bytes, named: str | None) -> str:
     if "\0" not in text:
         seen = " ".join([letter for letter in dict.fromkeys(text) if not letter.isascii() and letter.isprintable()][:8])
         doubt = "" if named or is_wide else f", which gives {seen}" * bool(seen) + f". If that is wrong, {fix}"
-        _tell(f"Read {path} as {encoding}{doubt}.")
+        tell_once(f"Read {path} as {encoding}{doubt}.")
     return text
-
-
-@cache
-def _tell(note: str) -> None:
-    """Once, though a file may be read often; and apart from the results, which may be piped on."""
-    print(reworded(note), file=sys.stderr, flush=True)
 
 
 def _error(path: Path, before: str, cause: str) -> InputError:

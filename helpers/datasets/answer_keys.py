@@ -15,6 +15,7 @@ _LEAST_PROOFS = 10
 _ASK = f"Say which with --answer-format {'|'.join(ANSWER_FORMATS)}."
 _LETTER = re.compile(r"(?:option\s+)?\(?([a-z])[.)]?", re.IGNORECASE | re.ASCII)
 _LABELLED_TEXT = re.compile(r"\(?([A-Za-z])[.):]\s*(.+)", re.DOTALL)
+_JOINER = re.compile(r",? (?:and|or) |[,;/&+|]")
 _NUMBER = re.compile(r"(0|[1-9][0-9]?)(?:[.,]0+)?")
 
 
@@ -40,6 +41,32 @@ def gold_numbers(keys: Sequence[Key], answer_format: str, *, counting: str = "")
         if not any(reading.values()):
             raise _no_option(key, answer_format)
     return [_only(key, reading) for key, reading in zip(keys, readings, strict=True)]
+
+
+def marked_options(keys: Sequence[Key], answer_format: str, *, counting: str = "") -> list[tuple[int, ...]]:
+    """`gold_numbers` for a sheet that is checked for faults, where an answer may name several options, or none."""
+    by_row = [_parts(key, [answer_format] if answer_format else ANSWER_FORMATS) for key in keys]
+    if not any(by_row) and (written := [key for key in keys if key.answer]):  # The column or the format is wrong.
+        raise _no_option(written[0], answer_format)
+    golds = iter(gold_numbers([part for parts in by_row for part in parts], answer_format, counting=counting))
+    return [tuple(sorted({next(golds) for _ in parts})) for parts in by_row]
+
+
+def _parts(key: Key, formats: Sequence[str]) -> list[Key]:
+    """The answer whole, or else in pieces, such as `B, C`, if each can name an option."""
+    ways = [
+        [key.answer],
+        _JOINER.split(key.answer.strip("[]")),
+        key.answer.split(),
+        list(key.answer) * key.answer.isupper(),
+    ]
+    for pieces in ways:
+        parts = [key._replace(answer=piece.strip(" '\"") if len(pieces) > 1 else piece) for piece in pieces]
+        if parts and all(
+            part.answer.lower() in key.labels or any(_read(part, name) for name in formats) for part in parts
+        ):
+            return parts
+    return []
 
 
 def _are_positions(readings: list[dict[str, list[int]]]) -> bool:

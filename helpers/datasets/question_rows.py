@@ -10,7 +10,7 @@ import pandas as pd
 
 from helpers.core.errors import InputError
 from helpers.core.files import fingerprint
-from helpers.datasets.answer_keys import Key, gold_numbers
+from helpers.datasets.answer_keys import Key, gold_numbers, marked_options
 from helpers.datasets.cells import (
     as_labelled,
     as_list,
@@ -40,6 +40,7 @@ class Sheet(NamedTuple):
     records: Records
     layout: Layout
     group: str = ""  # for rows that name none
+    any_keys: bool = False  # whether a blank, double or impossible key is kept, in the columns `keys` and `written_key`
 
 
 @dataclass(slots=True)
@@ -59,7 +60,7 @@ def question_table(records: Records, layout: Layout, *, answer_format: str) -> p
 
 def joined_table(sheets: Sequence[Sheet], *, answer_format: str) -> pd.DataFrame:
     """`question_table` for several files. They are taken to write their answers in one way."""
-    for records, layout, _ in sheets:  # Before the slower work, so that a large file is refused early.
+    for records, layout, *_ in sheets:  # Before the slower work, so that a large file is refused early.
         for record in records.rows:
             context = "" if layout.drops_last_line else record.get(layout.context)
             _check_length(record, [record.get(layout.question), context])
@@ -69,9 +70,15 @@ def joined_table(sheets: Sequence[Sheet], *, answer_format: str) -> pd.DataFrame
     if first.layout.options:
         formats = {sheet.layout.known_format for sheet in sheets}
         counting = _COUNTING[first.layout.known_format] if len(formats) == 1 else ""
-        golds = gold_numbers([question.key for question in questions], answer_format, counting=counting)
+        keys = [question.key for question in questions]
+        if first.any_keys:
+            marked = marked_options(keys, answer_format, counting=counting)
+            golds = [max(numbers, default=0) for numbers in marked]
+            answers: dict[str, Any] = {"keys": marked, "written_key": [key.answer for key in keys]}
+        else:
+            golds = gold_numbers(keys, answer_format, counting=counting)
+            answers = {"gold": golds}
         _drop_padding(questions, golds)
-        answers: dict[str, Any] = {"gold": golds}
     else:
         golds = [0] * len(questions)
         answers = {"gold": pd.array([None] * len(golds), "Int64"), **_numbers(first, questions, answer_format)}
@@ -91,7 +98,7 @@ def joined_table(sheets: Sequence[Sheet], *, answer_format: str) -> pd.DataFrame
 
 
 def _questions(sheet: Sheet) -> list[_Question]:
-    questions = [_question(record, sheet.layout) for record in sheet.records.rows]
+    questions = [_question(record, sheet.layout, any_keys=sheet.any_keys) for record in sheet.records.rows]
     if sheet.group:
         for question in questions:
             question.extras["group"] = question.extras.get("group") or sheet.group
@@ -119,7 +126,7 @@ def _drop_padding(questions: list[_Question], golds: list[int]) -> None:
 
 def _numbers(sheet: Sheet, questions: list[_Question], answer_format: str) -> dict[str, list[str]]:
     """Keys and solutions, unless this looks like multiple choice whose options we failed to find."""
-    (records, layout, _), keys = sheet, [question.key for question in questions]
+    (records, layout, *_), keys = sheet, [question.key for question in questions]
     solutions, texts = zip(*(split_solution(key.answer) for key in keys), strict=True)
     numbers = [exact_number(text) for text in texts]
     if answer_format != "number" and not any(solutions) and layout.known_format != "unmask":
@@ -139,7 +146,7 @@ def _numbers(sheet: Sheet, questions: list[_Question], answer_format: str) -> di
     }
 
 
-def _question(record: Record, layout: Layout) -> _Question:
+def _question(record: Record, layout: Layout, *, any_keys: bool) -> _Question:
     def text(column: str) -> str:
         cell = _cell(record, column, as_text) if column else ""
         return unguarded(cell) if layout.known_format == "unmask" else cell
@@ -155,7 +162,7 @@ def _question(record: Record, layout: Layout) -> _Question:
     _check_length(record, [context, question, *options])
     if layout.known_format == "realtimeqa" and column_key(layout.context) == "evidence":
         context = without_html(context)
-    answer = _cell(record, layout.answer, lambda cell: _answer(cell, options))
+    answer = _cell(record, layout.answer, lambda cell: _answer(cell, options, any_keys=any_keys))
     extras = {"group": text(layout.group)} if layout.group else {}
     if layout.fault:
         fault = " ".join(text(layout.fault).lower().replace("_", " ").split())
@@ -197,11 +204,13 @@ def _options(record: Record, layout: Layout) -> tuple[list[str], list[str]]:
     return options if layout.known_format == "unmask" else without_labels(options), labels[: len(options)]
 
 
-def _answer(cell: Any, options: list[str]) -> str:
+def _answer(cell: Any, options: list[str], *, any_keys: bool) -> str:
     if isinstance(cell, str):
         cell = as_text(cell)
         if cell.startswith("[") and cell not in options and len(cell) < MAX_CHARACTERS:
             cell = _listed(cell)
+    if any_keys:
+        return ", ".join(map(as_text, cell if isinstance(cell, list) else [cell]))
     if isinstance(cell, list):
         if len(cell) > 1:
             raise ValueError(f"gives {len(cell)} answers, and a question can have only one.")

@@ -48,13 +48,19 @@ def load_questions(case: Case, at_least: int = 0) -> QuestionSet:
 
 
 def read_questions(
-    path: str | Path, *, columns: Mapping[str, str] | None = None, answer_format: str = "", context: str = "auto"
+    path: str | Path,
+    *,
+    columns: Mapping[str, str] | None = None,
+    answer_format: str = "",
+    context: str = "auto",
+    any_keys: bool = False,
 ) -> pd.DataFrame:
-    """The multiple-choice questions in a file. `columns` maps our names to the file's."""
+    """The multiple-choice questions in a file. `columns` maps our names to the file's; `any_keys` is a `Sheet`'s."""
     source = Source(
         file=str(path), columns=dict(columns or {}), answer_format=answer_format, context=cast(Any, context)
     )
-    return _table(_sheets(source, table_files(source, user_path(path))), source, "choice")
+    sheets = _sheets(source, table_files(source, user_path(path)))
+    return _table([sheet._replace(any_keys=any_keys) for sheet in sheets], source, "choice")
 
 
 def with_task(case: Case) -> Case:
@@ -115,12 +121,12 @@ def _sheet(source: Source, path: Path) -> Sheet:
 
 
 def _table(sheets: list[Sheet], source: Source, task: str) -> pd.DataFrame:
-    for records, layout, _ in sheets:
+    for records, layout, *_ in sheets:
         if task == "choice" and not layout.options:
             raise no_options(records)
         if task == "number" and layout.options:
             raise InputError(f"{records.path} has options, and this study's answers are numbers. Run it on its own.")
-    records, layout, _ = sheets[0]
+    records, layout, *_ = sheets[0]
     if source.context == "auto" and not layout.context and (unused := layout.unused(records)):
         say(
             f"{records.path.name} has no context column, so its questions are asked without one. "
@@ -129,7 +135,7 @@ def _table(sheets: list[Sheet], source: Source, task: str) -> pd.DataFrame:
     table = joined_table(sheets, answer_format=source.answer_format)
     if "group" in table:
         table["group"] = one_spelling(table["group"])
-    if task == "choice" and len(table) >= _ENOUGH_KEYS and table["gold"].nunique() == 1:
+    if task == "choice" and "gold" in table and len(table) >= _ENOUGH_KEYS and table["gold"].nunique() == 1:
         say(f"Every key is option {table['gold'][0]}, which a model could favour by habit. Add --shuffle-options.")
     return table
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from helpers.core.advice import tell_once
 from helpers.core.errors import InputError
 from helpers.datasets.cells import unguarded
 from helpers.datasets.records import Record, Records, read_records
@@ -14,6 +15,7 @@ Labels = dict[Pair, int]
 Scales = Mapping[int, Collection[int]]
 
 NO_LABEL = ("", "na", "n/a", "#n/a", "nan", "null", "-", "–", "—")
+SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 _GOLD, _AUTO = "criteri(?:a|on)", "auto"
 _EXPECTED = ["questionID", "id", *(f"{kind} {n}" for kind in ("criteria", "criterion", "auto") for n in range(1, 100))]
 _TABLES = (".csv", ".tsv", ".xlsx")
@@ -36,7 +38,7 @@ def read_gold(paths: Sequence[Path], scales: Scales) -> Labels:
     labels: Labels = {}
     homes: dict[Pair, Record] = {}
     for path in paths:
-        for row, pair, cell in _cells(_read(path), _GOLD):
+        for row, pair, cell in _cells(_read(path), _GOLD, scales):
             label = _gold_label(row, pair[1], cell, scales)
             if labels.setdefault(pair, label) != label:
                 raise row.error(
@@ -50,7 +52,7 @@ def read_gold(paths: Sequence[Path], scales: Scales) -> Labels:
 def read_evaluation(path: Path, scales: Scales) -> Evaluation:
     """A rating that is not a number on its scale is no rating."""
     rated: dict[Pair, int | None] = {}
-    for row, pair, cell in _cells(_read(path), _AUTO):
+    for row, pair, cell in _cells(_read(path), _AUTO, scales):
         rating = _on_scale(cell, scales.get(pair[1]))
         if rated.setdefault(pair, rating) != rating:
             raise row.error(f"{pair[0]!r} has another rating on criterion {pair[1]} in an earlier row. Remove one.")
@@ -72,7 +74,7 @@ def _read(path: Path) -> Records:
         raise InputError(f"{cause}Add a header such as questionID,criteria 1." if has_advice else cause) from None
 
 
-def _cells(records: Records, kind: str) -> Iterator[tuple[Record, Pair, str]]:
+def _cells(records: Records, kind: str, scales: Scales) -> Iterator[tuple[Record, Pair, str]]:
     """The filled cells of the columns of one kind."""
     numbers = {
         name: int(found[1]) for key, name in records.columns.items() if (found := re.fullmatch(rf"{kind}(\d+)", key))
@@ -85,12 +87,16 @@ def _cells(records: Records, kind: str) -> Iterator[tuple[Record, Pair, str]]:
         )
     for row in records.rows:
         name = unguarded(str(row.get(id_column)).strip())
-        for column, number in numbers.items():
-            if (cell := str(row.get(column)).strip()).lower() in NO_LABEL:
-                continue
+        cells = {column: cell for column in numbers if (cell := str(row.get(column)).strip()).lower() not in NO_LABEL}
+        # A quiz on arithmetic may well have a question called "sum".
+        are_labels = all(_on_scale(cell, scales.get(numbers[column])) is not None for column, cell in cells.items())
+        if cells and name.lower().rstrip(":") in SUMMARIES and ("total" in name.lower() or not are_labels):
+            tell_once(f"Left out {row.path}, row {row.number}: {name!r} is a sum of the rows, not a question.")
+            continue
+        for column, cell in cells.items():
             if not name:
                 raise row.error(f"it has a label under {column!r}, but no questionID.")
-            yield row, (name, number), cell
+            yield row, (name, numbers[column]), cell
 
 
 def _gold_label(row: Record, criterion: int, cell: str, scales: Scales) -> int:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,7 @@ class Mcq:
     options: tuple[str, ...]
     keys: tuple[int, ...]  # the options marked correct, from 1; none or several is for the judge to find
     context: str = ""
+    written_key: str = field(default="", compare=False)  # a table's cell, to show where it names no option
 
     def as_json(self) -> str:
         """As a judge sees it: the published layout, after the context if there is one."""
@@ -47,7 +48,9 @@ def read_mcqs(path: Path, *, columns: Mapping[str, str] | None = None, answer_fo
     rows = read_records(path, expected_names(columns or {})).rows
     if any(_has_marked_choices(row) for row in rows):
         return _distinct([(path, mcq) for mcq in _from_rows(rows)])
-    return from_table(read_questions(path, columns=columns, answer_format=answer_format))
+    table = read_questions(path, columns=columns, answer_format=answer_format, any_keys=True)
+    parts = table[["question_id", "question", "options", "keys", "context", "written_key"]].itertuples(index=False)
+    return [Mcq(name, question, tuple(options), *rest) for name, question, options, *rest in parts]
 
 
 def from_table(questions: pd.DataFrame) -> list[Mcq]:

@@ -13,10 +13,9 @@ import pandas as pd
 from helpers.core.errors import InputError
 from helpers.datasets.records import column_key, read_text, row_error
 from helpers.datasets.records.rows import HEADER_WITHIN_ROWS
-from helpers.judges.mcq.labels import NO_LABEL, whole_number
+from helpers.judges.mcq.labels import NO_LABEL, SUMMARIES, whole_number
 
 _ID_NAMES = ("questionid", "id")
-_SUMMARIES = ("total", "totals", "sum", "mean", "average")
 _EXAMPLE = "questionID,rater 1,rater 2"
 
 
@@ -84,7 +83,7 @@ def _block(path: Path, name: str, header: list[str], rows: list[tuple[int, list[
         given = [_label(row[place]) for place in raters]
         if not any(given):
             continue
-        if row[0].lower() in _SUMMARIES:
+        if row[0].lower() in SUMMARIES:
             raise row_error(path, number, f"{row[0]!r} looks like a sum of the rows, not a question. Delete the row.")
         if not row[0] or row[0] in labels:
             cause = f"{row[0][:60]!r} has a second row" if row[0] else "ratings have no questionID"

@@ -29,6 +29,8 @@ def check_information(mcq: Mcq) -> Finding | None:
 
 
 def check_key(mcq: Mcq) -> Finding | None:
+    if not mcq.keys and mcq.written_key:
+        return Finding(2, f"The key “{mcq.written_key[:60]}” does not fit its {len(mcq.options)} options.")
     if not mcq.keys:
         return Finding(2, "No option is marked correct.")
     if len(mcq.keys) > 1:

@@ -11,6 +11,7 @@ from helpers.judges.mcq.criteria import choose_criteria, load_criteria
 from helpers.judges.mcq.labels import gold_files, read_gold
 from helpers.judges.mcq.questions import read_mcqs
 from helpers.judges.mcq.raters import read_raters
+from helpers.judges.mcq.rules import check_key
 from helpers.judges.mcq.scores import alpha_table
 
 YES, NO = {"choice": "a", "correct": "true"}, {"choice": "b", "correct": "false"}
@@ -75,6 +76,35 @@ def test_a_table_and_a_list_of_mcqs_are_read_too():
     assert (row.id, row.context, row.options, row.keys) == ("x", "Ann left.", ("Bo", "Ann"), (2,))
     listed = [{"id": "k", "question": "A?", "choices": [YES, YES]}, {"question": "B?", "choices": [NO, NO]}]
     assert [(mcq.id, mcq.keys) for mcq in read_mcqs(write("all.json", listed))] == [("k", (1, 2)), ("all-2", ())]
+
+
+@pytest.mark.parametrize(
+    ("written", "keys"),
+    [
+        (["A", "", '"B, C"', "E", "BD", "a and d", '"B, E"'], [(1,), (), (2, 3), (), (2, 4), (1, 4), ()]),
+        (["4", "", "2;3", "5"], [(4,), (), (2, 3), ()]),
+        (['"tin, raw"', "oak / elm", "ash"], [(1,), (2, 3), ()]),
+    ],
+)
+def test_a_sheet_keeps_its_blank_double_and_impossible_keys(written, keys):
+    rows = "".join(f'Which is number {n}?,"tin, raw",oak,elm,yew,{key}\n' for n, key in enumerate(written))
+    mcqs = read_mcqs(write("q.csv", "question,A,B,C,D,answer\n" + rows))
+    assert [mcq.keys for mcq in mcqs] == keys
+    assert [check_key(mcq) is not None for mcq in mcqs] == [len(each) != 1 for each in keys]
+
+
+def test_an_impossible_key_is_quoted_and_a_column_with_no_keys_is_refused():
+    sheet = "question,A,B,answer\nWho?,Bo,Ann,E\n"
+    assert "“E” does not fit its 2 options" in check_key(read_mcqs(write("q.csv", sheet + "Why?,x,y,A\n"))[0]).reason
+    with pytest.raises(InputError, match="row 2: the answer 'E' is none of its 2 options"):
+        read_mcqs(write("q.csv", sheet))
+
+
+@pytest.mark.parametrize("last", ["Total,2", "TOTAL:,14", "Mean,1.5"])
+def test_a_row_that_sums_up_the_gold_labels_is_named_and_left_out(last, capsys):
+    path = write("gold.csv", f"questionID,criteria 1\nq1,1\nsum,1\n{last}\n").absolute()
+    assert read_gold([path], {1: (1, 2)}) == {("q1", 1): 1, ("sum", 1): 1}
+    assert "gold.csv, row 4" in capsys.readouterr().err
 
 
 def test_gold_labels_may_be_spread_over_files_but_not_disagree():
