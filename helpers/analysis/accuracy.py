@@ -13,6 +13,7 @@ from helpers.steps.modes import MODES
 CURVE = ["model", "mode"]
 POINT = [*CURVE, "rate"]
 CLOSED_BOOK = "closed-book"
+EXPECTED = "_expected_score"  # in a rule's rows: its chance of being right, where it has to break a tie
 _COUNTS = {"answers": COUNTED, "invalid": INVALID, "skipped": SKIPPED, "failed": ("failed",)}
 
 
@@ -54,7 +55,24 @@ def scores(answers: pd.DataFrame) -> pd.Series:
     if (unmarked := answered & answers.correct.isna()).any():
         raise InputError(f"Question {answers.question_id[unmarked].iloc[0]!r} is answered, but `correct` is empty.")
     right = answered & answers.correct.fillna(False).astype(bool)
-    return right.astype(float).where(answers.outcome.isin(COUNTED))
+    marks = right.astype(float).where(answers.outcome.isin(COUNTED))
+    return answers[EXPECTED].fillna(marks) if EXPECTED in answers else marks
+
+
+def question_scores(answers: pd.DataFrame, by: list[str]) -> dict[tuple, tuple[pd.DataFrame, np.ndarray]]:
+    """For each group of rows that count, each question's share of right answers at each rate, and its cluster."""
+    rows = answers[[*by, "rate", "question_id"]].assign(cluster=cluster_numbers(answers), score=scores(answers))
+    found = {}
+    for key, group in rows.dropna(subset="score").groupby(by, sort=False):
+        shares = group.groupby(["question_id", "cluster", "rate"]).score.mean().unstack()
+        found[key] = shares.droplevel("cluster"), shares.index.get_level_values("cluster").to_numpy()
+    return found
+
+
+def area_weights(rates: np.ndarray) -> np.ndarray:
+    """Each of the ascending rates' share in the area under the straight lines between them."""
+    widths = np.diff(np.r_[rates[0], (rates[1:] + rates[:-1]) / 2, rates[-1]])
+    return widths / widths.sum() if len(rates) > 1 else np.ones(1)
 
 
 def cluster_numbers(answers: pd.DataFrame) -> np.ndarray:

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from helpers.analysis.accuracy import accuracy_table
+from helpers.analysis.accuracy import EXPECTED, accuracy_table
 from helpers.models.base import Item
-from helpers.models.providers.baseline import RULES, choose
+from helpers.models.providers.baseline import RULES
 
 MASK = ["question_id", "mode", "rate", "trial"]
 MASK_COLUMNS = [*MASK, "context", "question", "options", "gold", "hidden_share"]
@@ -14,7 +14,7 @@ PREFIX = "baseline:"
 
 
 def apply_rules(masked: Iterable[pd.DataFrame]) -> pd.DataFrame:
-    """For each row of step 4's table, given in parts, whether each rule is right. The texts are not kept."""
+    """For each row of step 4's table, given in parts, each rule's expected score. The texts are not kept."""
     return pd.concat([_apply_rules(part) for part in masked], ignore_index=True)
 
 
@@ -46,16 +46,23 @@ def strongest_answers(verdicts: pd.DataFrame, baselines: pd.DataFrame) -> pd.Dat
 
 
 def as_answers(verdicts: pd.DataFrame, rule: str) -> pd.DataFrame:
-    return verdicts[[*MASK, "cluster"]].assign(model=PREFIX + rule, outcome="answered", correct=verdicts[rule])
+    rows = verdicts[[*MASK, "cluster"]].assign(model=PREFIX + rule, outcome="answered")
+    return rows.assign(correct=verdicts[rule] == 1, **{EXPECTED: verdicts[rule]})
 
 
 def _apply_rules(masked: pd.DataFrame) -> pd.DataFrame:
     masked = masked[masked.options.map(bool).astype(bool) & masked.gold.notna()]
     texts = (masked[name].tolist() for name in ("context", "question", "options"))
     items = [Item(context, question, tuple(options)) for context, question, options in zip(*texts, strict=True)]
-    rows = list(zip(items, masked.trial.astype(int).tolist(), masked.gold.tolist(), strict=True))
+    rows = list(zip(items, masked.gold.astype(int).tolist(), strict=True))
     right = {
-        rule: pd.Series([choose(rule, item, trial) == gold for item, trial, gold in rows], masked.index, dtype=bool)
-        for rule in RULES
+        rule: pd.Series([_expected(merits(item), gold) for item, gold in rows], masked.index, dtype=float)
+        for rule, merits in RULES.items()
     }
     return masked[[*MASK, "hidden_share"]].assign(has_context=masked.context != "", **right)
+
+
+def _expected(merits: list[int], gold: int) -> float:
+    """Drawing among the tied options, as the rule does when it runs as a model, would only add noise."""
+    most = max(merits)
+    return (merits[gold - 1] == most) / merits.count(most)

@@ -1,4 +1,4 @@
-"""Paired comparisons between curve points, on the masks that both share."""
+"""Paired comparisons between whole curves and between their points, on the masks that both share."""
 
 from collections.abc import Iterator, Mapping
 from itertools import combinations
@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from helpers.analysis.accuracy import POINT, cluster_numbers, in_mode_order, scores
+from helpers.analysis.accuracy import POINT, area_weights, cluster_numbers, in_mode_order, scores
 from helpers.analysis.baselines import PREFIX
 from helpers.analysis.intervals import LEVEL, Difference, holm, paired_difference
 
@@ -19,10 +19,17 @@ _HOW = {"generating": "generates its answer", "scoring": "scores the options"}
 class Point(NamedTuple):
     model: str
     mode: str
-    rate: float
+    rate: float | None = None  # None stands for the whole curve
 
 
-class _Scores:
+class Paired(NamedTuple):
+    questions: int
+    accuracy: float
+    against_accuracy: float
+    difference: Difference
+
+
+class Scores:
     """Each point's scores, lined up by question, trial and quantity."""
 
     def __init__(self, answers: pd.DataFrame) -> None:
@@ -38,13 +45,34 @@ class _Scores:
             self.points[Point(*point)] = lined_up = np.full(len(first_rows), np.nan, dtype=np.float32)
             lined_up[slots[rows]] = marks[rows]
 
-    def compare(self, point: Point, against: Point) -> tuple[int, float, float, Difference] | None:
-        shared = ~np.isnan(self.points[point] + self.points[against])
-        if not shared.any():
+    def compare(self, point: Point, against: Point) -> Paired | None:
+        """Two points, or the areas under two curves at the rates that they share."""
+        if point.rate is not None:
+            return self.weighted(self.shared(point, against), np.ones(1))
+        rates = sorted(known.rate or 0 for known in self.points if known[:2] == point[:2])
+        pairs = {rate: self.shared(point._replace(rate=rate), against._replace(rate=rate)) for rate in rates}
+        rates = [rate for rate in rates if not np.isnan(pairs[rate]).all()]
+        if not rates:
             return None
-        questions, index, counts = np.unique(self.questions[shared], return_inverse=True, return_counts=True)
-        first, second = (np.bincount(index, self.points[side][shared]) / counts for side in (point, against))
-        return len(questions), first.mean(), second.mean(), paired_difference(first, second, self.clusters[questions])
+        return self.weighted(np.hstack([pairs[rate] for rate in rates]), area_weights(np.array(rates)))
+
+    def shared(self, *points: Point) -> np.ndarray:
+        """Each question's score at each of `points`, on the masks that all share, shaped (points, 1, questions)."""
+        marks = np.array([self.points.get(point, self.questions * np.nan) for point in points])
+        known = ~np.isnan(marks).any(axis=0)
+        sums = [np.bincount(self.questions[known], row[known], len(self.clusters)) for row in (*marks, known)]
+        return (np.array(sums[:-1]) / np.where(sums[-1], sums[-1], np.nan))[:, None]
+
+    def weighted(self, shares: np.ndarray, weights: np.ndarray) -> Paired | None:
+        """Compare two sides' weighted sums of mean scores. `shares` is shaped (2, weights, questions)."""
+        known = ~np.isnan(shares[0])
+        if not (asked := known.any(axis=0)).any():
+            return None
+        # Each question's part in that sum, so that one with answers at only some of the rates still counts there.
+        means = np.nanmean(shares, axis=2, keepdims=True)
+        parts = means + np.nan_to_num(shares - means) * (asked.sum() / known.sum(axis=1))[:, None]
+        first, second = (weights @ parts)[:, asked]
+        return Paired(asked.sum(), first.mean(), second.mean(), paired_difference(first, second, self.clusters[asked]))
 
 
 def comparison_table(
@@ -52,12 +80,16 @@ def comparison_table(
 ) -> pd.DataFrame:
     """Model against model, mode against mode, each rate against rate 0, and each model against `baselines`.
 
-    `baselines` holds one rule's answers for each mode. `p_holm` corrects for all the tests of the same `kind`.
+    `baselines` holds one rule's answers for each mode. Rows of the kind "curve" compare whole curves in the same ways.
+    `p_holm` corrects for all the tests of the same `kind`, and among curves for those that differ in the same thing.
     """
     table = _compare(answers, list(_pairs(_points(answers))))
     if baselines is not None:
         table = pd.concat([table, _against_baselines(answers, baselines)], ignore_index=True)
-    table["p_holm"] = table.groupby("kind").p.transform(holm).astype(float)
+    table["p_holm"] = table.groupby(["kind", table.rate.isna()]).p.transform(holm).astype(float)
+    table["kind"] = table.kind.where(table.rate.notna(), "curve")
+    table = table[~table.duplicated(["kind", *POINT, *_AGAINST], keep="last")]  # a rule that also ran as a model
+    table = table.sort_values("kind", key=lambda kinds: kinds == "curve", kind="stable", ignore_index=True)
     table["significant"] = table.p_holm < 1 - LEVEL
     how = answers_by or {}
     table["note"] = [unlike_answering(*pair, how) for pair in zip(table.model, table.against_model, strict=True)]
@@ -74,7 +106,7 @@ def unlike_answering(first: str, second: str, answers_by: Mapping[str, str]) -> 
 def _points(answers: pd.DataFrame) -> list[Point]:
     models, modes = list(answers.model.unique()), in_mode_order(answers["mode"].unique())
     points = map(Point._make, answers[POINT].drop_duplicates().itertuples(index=False))
-    return sorted(points, key=lambda point: (models.index(point.model), modes.index(point.mode), point.rate))
+    return sorted(points, key=lambda point: (models.index(point.model), modes.index(point.mode), point.rate or 0))
 
 
 def _pairs(points: list[Point]) -> Iterator[tuple[str, Point, Point]]:
@@ -101,11 +133,12 @@ def _against_baselines(answers: pd.DataFrame, baselines: pd.DataFrame) -> pd.Dat
 
 
 def _compare(answers: pd.DataFrame, pairs: list[tuple[str, Point, Point]]) -> pd.DataFrame:
-    lined_up = _Scores(answers)
+    lined_up = Scores(answers)
+    curves = dict.fromkeys((kind, Point(*one[:2]), Point(*other[:2])) for kind, one, other in pairs if kind != "rate")
     rows = [
         (kind, *point, *against, *result[:3], *result[3])
-        for kind, point, against in pairs
-        if against in lined_up.points and (result := lined_up.compare(point, against))
+        for kind, point, against in [*pairs, *curves]
+        if (result := lined_up.compare(point, against))
     ]
     numbers = dict.fromkeys([*_COLUMNS[-6:], "rate", "against_rate", "p"], float)
     return pd.DataFrame(rows, columns=[*_COLUMNS, "p"]).astype({**numbers, "questions": int})

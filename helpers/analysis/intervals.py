@@ -4,7 +4,7 @@ The standard error is the bias-reduced CR2 of Bell and McCaffrey (2002), which i
 its own cluster. docs/report.md describes the methods and their measured coverage.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -42,12 +42,17 @@ class _Spread(NamedTuple):
     mean_cluster_size: float  # as a value sees it: the design effect if clusters were uniform inside
 
 
-def mean_interval(values: ArrayLike, clusters: ArrayLike | None = None, *, bounds: Bounds = (0, 1)) -> Estimate:
+def mean_interval(
+    values: ArrayLike, clusters: ArrayLike | None = None, *, bounds: Bounds = (0, 1), around: Sequence[float] = ()
+) -> Estimate:
     """The mean of `values`, leaving out NaN. Pass `bounds=None` for a count or another quantity with no limits.
 
     Within bounds it is Wilson's interval at the effective sample size, so it has width even at 0% and 100%.
+    `around` is a better estimate of that mean and its standard error, such as a fitted curve's, to use in their place.
     """
     spread = _spread(values, clusters)
+    if around:
+        spread = spread._replace(mean=around[0], se=around[1])
     if np.isnan(spread.se):
         return Estimate(spread.mean)
     t = stdtrit(spread.freedom, 1 - _TAIL)
