@@ -88,7 +88,7 @@ def comparison_table(
         table = pd.concat([table, _against_baselines(answers, baselines)], ignore_index=True)
     table["p_holm"] = table.groupby(["kind", table.rate.isna()]).p.transform(holm).astype(float)
     table["kind"] = table.kind.where(table.rate.notna(), "curve")
-    table = table[~table.duplicated(["kind", *POINT, *_AGAINST], keep="last")]  # a rule that also ran as a model
+    table = table[~table.duplicated(["kind", *POINT, *_AGAINST])]  # a rule that also ran as a model
     table = table.sort_values("kind", key=lambda kinds: kinds == "curve", kind="stable", ignore_index=True)
     table["significant"] = table.p_holm < 1 - LEVEL
     how = answers_by or {}

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from helpers.analysis.accuracy import CURVE, cluster_numbers, in_mode_order, scores
+from helpers.analysis.accuracy import CURVE, area_weights, cluster_numbers, in_mode_order, scores
 from helpers.analysis.intervals import Estimate, cluster_bootstrap, mean_interval
 
 MEASURES = ("auc", "kept", "half_rate")
@@ -12,10 +12,11 @@ NOT_REACHED = "not reached"
 NEAR_ZERO = 0.1
 
 
-def summary_table(answers: pd.DataFrame) -> pd.DataFrame:
+def summary_table(answers: pd.DataFrame, unmasked: str = "unmasked") -> pd.DataFrame:
     """One row for each model and mode, with 95% bootstrap intervals over clusters.
 
-    `half_rate` is infinite where half is never lost. `note` says why a figure is missing.
+    `half_rate` is infinite where half is never lost. `note` says why a figure is missing, and calls rate 0
+    `unmasked`.
     """
     rows = answers[[*CURVE, "rate", "question_id"]].assign(
         cluster=cluster_numbers(answers),
@@ -24,7 +25,7 @@ def summary_table(answers: pd.DataFrame) -> pd.DataFrame:
     )
     curves = dict(iter(rows.dropna(subset="score").groupby(CURVE, sort=False)))
     lines = [
-        {"model": model, "mode": mode, **_summarise(curves[model, mode])}
+        {"model": model, "mode": mode, **_summarise(curves[model, mode], unmasked)}
         for model in answers.model.unique()
         for mode in in_mode_order(answers["mode"].unique())
         if (model, mode) in curves
@@ -40,12 +41,13 @@ def above_chance(unmasked: Estimate, chance: float | None) -> bool:
     return (unmasked.value if np.isnan(unmasked.low) else unmasked.low) > chance
 
 
-def _summarise(curve: pd.DataFrame) -> dict[str, object]:
+def _summarise(curve: pd.DataFrame, unmasked: str) -> dict[str, object]:
     shares = curve.groupby(["question_id", "rate"]).score.mean().unstack()
     questions = curve.groupby("question_id")[["cluster", "chance"]].first()
     rates, values = shares.columns.to_numpy(dtype=float), shares.to_numpy()
     counted, chance = ~np.isnan(values), questions.chance.to_numpy()
     totals = np.hstack([np.nan_to_num(values), counted * chance[:, None], counted])
+    weights = area_weights(rates)
     has_lead = rates[0] == 0 and above_chance(mean_interval(values[:, 0], questions.cluster), chance.mean())
 
     def measures(drawn: np.ndarray) -> tuple[float, float, float]:
@@ -53,7 +55,7 @@ def _summarise(curve: pd.DataFrame) -> dict[str, object]:
         if len(rates) < 2 or not count.all():
             return np.nan, np.nan, np.nan
         accuracy, lead = right / count, (right - guessed) / count
-        area = np.diff(rates) @ (accuracy[1:] + accuracy[:-1]) / 2 / (rates[-1] - rates[0])
+        area = weights @ accuracy
         if not has_lead or lead[0] <= 0:
             return area, np.nan, np.nan
         return area, lead[-1] / lead[0] if rates[-1] == 100 else np.nan, _half_rate(rates, lead / lead[0])
@@ -64,7 +66,7 @@ def _summarise(curve: pd.DataFrame) -> dict[str, object]:
         # Where every draw agrees, the bootstrap has nothing to say: that is no certainty.
         flat = np.isfinite(low) and np.isclose(low, high)
         line |= {name: value, f"{name}_low": np.nan if flat else low, f"{name}_high": np.nan if flat else high}
-    return line | {"note": _why_missing(rates, has_lead, bool(chance.any()))}
+    return line | {"note": _why_missing(rates, has_lead, bool(chance.any()), unmasked)}
 
 
 def _half_rate(rates: np.ndarray, kept: np.ndarray) -> float:
@@ -77,11 +79,11 @@ def _half_rate(rates: np.ndarray, kept: np.ndarray) -> float:
     return float(rates[after - 1] + part * (rates[after] - rates[after - 1]))
 
 
-def _why_missing(rates: np.ndarray, has_lead: bool, has_chance: bool) -> str:
+def _why_missing(rates: np.ndarray, has_lead: bool, has_chance: bool, unmasked: str) -> str:
     if len(rates) < 2:
         return "only one rate"
     if rates[0] != 0:
         return "no answers at rate 0"
     if not has_lead:
-        return "not above chance unmasked" if has_chance else "near 0 unmasked"
+        return f"not above chance {unmasked}" if has_chance else f"near 0 {unmasked}"
     return "" if rates[-1] == 100 else "no answers at rate 100"

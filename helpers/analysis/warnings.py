@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,85 +18,111 @@ from helpers.steps.modes import WITHOUT_CONTEXT
 MANY_INVALID = 0.05
 MANY_INVALID_AT_ONE_RATE = 0.15
 POSITION_EXCESS = 0.15
+MATCHING_LEAD = 0.1
 WANTED_MARGIN = 0.03
 _Z = 1.96
 
 
-def at_chance(answers: pd.DataFrame, accuracy: pd.DataFrame) -> dict[str, str]:
-    """A warning for each model that does no better than guessing with nothing masked."""
+class Caveat(NamedTuple):
+    text: str
+    model: str = ""
+    voids: str = ""  # in a few words, if no finding on the model should be read without it
+
+
+def at_chance(answers: pd.DataFrame, accuracy: pd.DataFrame, unmasked: str = "unmasked") -> dict[str, str]:
+    """A warning for each model that does no better than guessing at rate 0, which it calls `unmasked`."""
     warnings = {}
-    unmasked = _real_models(
-        accuracy[(accuracy.rate == 0) & ~accuracy["mode"].isin(WITHOUT_CONTEXT) & (accuracy.questions > 0)]
-    )
+    starts = _real_models(accuracy[(accuracy.rate == 0) & ~accuracy["mode"].isin(WITHOUT_CONTEXT) & (accuracy.questions > 0)])
     rows = answers[answers.rate == 0]
-    for point in unmasked.drop_duplicates("model").itertuples():
+    for point in starts.drop_duplicates("model").itertuples():
         chance = chance_level(rows[(rows.model == point.model) & (rows["mode"] == point.mode)])
         if above_chance(Estimate(point.accuracy, point.se, point.low, point.high), chance):
             continue
         if chance is None:
-            verdict = f"scores near 0 unmasked ({point.accuracy:.0%})"
+            verdict = f"scores near 0 {unmasked} ({point.accuracy:.0%})"
         else:
             interval = "" if np.isnan(point.low) else f", interval {point.low:.0%} to {point.high:.0%}"
             few = "can't be told from chance on so few questions" if point.accuracy > chance + 0.2 else "is at chance"
-            verdict = f"{few} unmasked ({point.accuracy:.0%}{interval}; guessing scores {chance:.0%})"
+            verdict = f"{few} {unmasked} ({point.accuracy:.0%}{interval}; guessing scores {chance:.0%})"
         warnings[point.model] = f"{point.model} {verdict}, so its curve says nothing about masking."
     return warnings
 
 
-def matched_by_baseline(comparisons: pd.DataFrame) -> Iterator[str]:
-    """Where a model is not clearly ahead of the strongest rule. Each model's first such mode is named."""
-    tests = comparisons[
-        (comparisons.kind == "baseline") & ~comparisons["mode"].isin(WITHOUT_CONTEXT) & comparisons.low.notna()
-    ]
-    for model, curves in tests.groupby("model", sort=False):
-        matched = curves[curves.low <= 0]
-        if matched.empty:
-            continue
-        mode, *others = matched["mode"].unique()
-        here, last = matched[matched["mode"] == mode], matched[matched["mode"] == mode].iloc[-1]
-        where = "any rate" if len(here) == (curves["mode"] == mode).sum() > 1 else _rates(here.rate)
-        also = f" (and in part of {', '.join(others)})" if others else ""
-        yield (
-            f"A baseline matches {model}: it is not clearly better than {last.against_model} at {where} in {mode} mode"
-            f"{also}. At rate {last.rate:g} it scores {last.accuracy:.0%} and the rule {last.against_accuracy:.0%}, "
-            "so its score there is no evidence of understanding."
-        )
+def matched_by_baseline(comparisons: pd.DataFrame) -> Iterator[Caveat]:
+    """Where a model is shown to lead the strongest rule by little or nothing. Each one's first such mode is named."""
+    tests = _real_models(comparisons[comparisons.against_model.str.startswith(PREFIX) & comparisons.low.notna()])
+    tests = tests[~tests["mode"].isin(WITHOUT_CONTEXT)]
+    points = tests[tests.kind == "baseline"]
+    wholes = tests[tests.kind == "curve"].merge(points[["model", "mode", "against_model"]].drop_duplicates())
+    for model, curves in wholes.groupby("model", sort=False):
+        whole = curves.iloc[0]
+        own = points[(points.model == model) & (points.low <= 0) & (points.high <= MATCHING_LEAD)]
+        scores = f"{whole.accuracy:.0%} and the rule {whole.against_accuracy:.0%}"
+        if whole.low <= 0 and whole.high <= MATCHING_LEAD:
+            text = (
+                f"A baseline matches {model}: over the whole curve in {whole['mode']} mode it scores {scores} "
+                f"({whole.against_model}), so its score is no evidence of understanding."
+            )
+            yield Caveat(text, model, "a rule that needs no model does as well")
+        elif len(own):
+            here = own[own["mode"] == own["mode"].iloc[0]]
+            last = here.iloc[-1]
+            yield Caveat(
+                f"A baseline matches {model} at {_rates(here.rate)} in {last['mode']} mode. At rate {last.rate:g} it "
+                f"scores {last.accuracy:.0%} and {last.against_model} {last.against_accuracy:.0%}, so its score there "
+                "is no evidence of understanding."
+            )
+        elif whole.low <= 0:
+            yield Caveat(
+                f"These questions are too few to tell whether {model} beats {whole.against_model}: over the whole "
+                f"curve in {whole['mode']} mode it scores {scores}."
+            )
 
 
-def many_invalid(answers: pd.DataFrame, accuracy: pd.DataFrame) -> Iterator[str]:
+def many_invalid(answers: pd.DataFrame, accuracy: pd.DataFrame) -> Iterator[Caveat]:
     for model, points in accuracy[accuracy.answers > 0].groupby("model", sort=False):
         by_rate = points.groupby("rate")[["invalid", "answers"]].sum()
         shares, (invalid, total) = by_rate.invalid / by_rate.answers, by_rate.sum()
         if invalid / total >= MANY_INVALID or shares.max() >= MANY_INVALID_AT_ONE_RATE:
             kinds = answers.outcome[(answers.model == model) & answers.outcome.isin(INVALID)].value_counts()
             room = " Give it more room with `--model-option max_tokens=N`." if kinds.index[0] == "truncated" else ""
-            yield (
+            brief = f"up to {shares.max():.0%} of replies are invalid" * (shares.max() >= MANY_INVALID_AT_ONE_RATE)
+            text = (
                 f"{invalid:,} of {total:,} answers from {model} are invalid ({_counts(kinds)}), and up to "
                 f"{shares.max():.0%} at rate {shares.idxmax():g}. They count as not right.{room}"
             )
+            yield Caveat(text, model, brief)
 
 
-def skipped(answers: pd.DataFrame) -> Iterator[str]:
+def skipped(answers: pd.DataFrame) -> Iterator[Caveat]:
     causes = {
         "too_long": "were skipped as too long for it. Prompts grow with the rate, so higher rates may rest on the "
         "shorter questions. Use a model with more room, or for Ollama `--model-option num_ctx=N`.",
         "filtered": "were skipped because the service filtered them, and are left out of its accuracy.",
     }
     for (model, outcome), rows in answers[answers.outcome.isin(SKIPPED)].groupby(["model", "outcome"], sort=False):
-        yield f"{_prompts(rows):,} of the prompts for {model}, at {_rates(rows.rate)}, {causes[outcome]}"
+        most = (rows.rate.value_counts() / answers.rate[answers.model == model].value_counts()).max()
+        text = f"{_prompts(rows):,} of the prompts for {model}, at {_rates(rows.rate)}, {causes[outcome]}"
+        yield Caveat(text, model, f"up to {most:.0%} of prompts were skipped" * bool(most >= MANY_INVALID_AT_ONE_RATE))
 
 
-def failed(answers: pd.DataFrame) -> Iterator[str]:
+def failed(answers: pd.DataFrame) -> Iterator[Caveat]:
     if len(rows := answers[answers.outcome == "failed"]):
         what = advice(command="the same command", notebook="05_decode.ipynb")
-        yield (
+        yield Caveat(
             f"This run is incomplete: {_prompts(rows):,} of {_prompts(answers):,} requests failed or were never sent, "
-            f"and are left out. Run {what} again to finish it."
+            f"and are left out. Run {what} again to finish it.",
+            voids=f"The run is incomplete: {_prompts(rows):,} of {_prompts(answers):,} requests have no reply",
         )
 
 
-def favoured_position(answers: pd.DataFrame) -> Iterator[str]:
+def favoured_position(answers: pd.DataFrame, is_shuffled: bool) -> Iterator[str]:
     """Where a model picks one position far more often than it is right."""
+    remedy = (
+        "The options were shuffled, so that favours no question."
+        if is_shuffled
+        else "`--shuffle-options` evens this out."
+    )
     rows = answers[["model", "question_id", "answer", "gold"]].assign(cluster=cluster_numbers(answers))
     chosen = _real_models(rows[(answers.outcome == "answered") & (answers.n_options > 0)]).dropna()
     for model, picks in chosen.groupby("model", sort=False):
@@ -106,7 +133,7 @@ def favoured_position(answers: pd.DataFrame) -> Iterator[str]:
         if test.value >= POSITION_EXCESS and test.p * len(excess) < 0.05:
             yield (
                 f"{model} favours one position: it picks option {position:g} in {shares.answer.mean():.0%} of its "
-                f"answers, where that is right in {shares.gold.mean():.0%}. `--shuffle-options` evens this out."
+                f"answers, where that is right in {shares.gold.mean():.0%}. {remedy}"
             )
 
 
@@ -116,10 +143,11 @@ def too_few_questions(answers: pd.DataFrame, accuracy: pd.DataFrame, available: 
         return
     count = points.questions.max()
     points = points[points.questions >= count / 2]  # the thin end of a run cut short is reported as incomplete
-    margin = ((points.high - points.low) / 2).max()
-    if margin <= WANTED_MARGIN:
+    margin = ((points.fit_high - points.fit_low) / 2).max()
+    if margin < WANTED_MARGIN + 0.005:  # It would read "±3".
         return
-    variance = (points.se**2 * points.questions).max()
+    narrowing = (points.fit_high - points.fit_low) / (points.high - points.low)
+    variance = ((points.se * narrowing) ** 2 * points.questions).max()
     # With few clusters, or none that differ, the spread seen is no guide: assume the widest for single questions.
     clusters = len(set(cluster_numbers(answers)))
     if not variance > 0 or clusters < 20:
@@ -133,6 +161,14 @@ def too_few_questions(answers: pd.DataFrame, accuracy: pd.DataFrame, available: 
     more = f" This case has {available:,}: add `--questions all`." if available and available > count else ""
     spread = ", if the passages or scenarios grow in number with them" * (clusters < answers.question_id.nunique())
     yield f"Too few questions for fine differences: {state}. About {needed:,} would give ±3 points{spread}.{more}"
+
+
+def bad_fits(fits: pd.DataFrame) -> Iterator[str]:
+    for curve in fits.dropna(subset="missed_rate").drop_duplicates(["model", "mode"]).itertuples():
+        yield (
+            f"A smooth curve fits {curve.model} badly in {curve.mode} mode, worst at rate {curve.missed_rate:g}. "
+            "Its line joins the points instead, with their own intervals."
+        )
 
 
 def uneven_curves(accuracy: pd.DataFrame) -> Iterator[str]:

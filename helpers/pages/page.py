@@ -13,16 +13,23 @@ from markupsafe import Markup
 from helpers.core.advice import reworded
 from helpers.core.files import write_json, write_text
 from helpers.core.tables import write_table
-from helpers.pages.section import Section
+from helpers.pages.section import Section, voiding, warnings_by_kind
 from helpers.pages.style import save_figure
 
 _TEMPLATES = Path(__file__).parent / "templates"
 
 
 def write_page(
-    path: Path, title: str, sections: Sequence[Section], notebooks: Mapping[str, str] | None = None
+    path: Path,
+    title: str,
+    sections: Sequence[Section],
+    notebooks: Mapping[str, str] | None = None,
+    opening: Section | None = None,
 ) -> list[Path]:
-    """Write the sections' files and plots beside `path`, and the page last. `notebooks` is as for `reworded`."""
+    """Write the sections' files and plots beside `path`, and the page last. `notebooks` is as for `reworded`.
+
+    The `html` of an `opening` stands above the findings, and any section's long list of those is then folded.
+    """
     folder, paths = path.parent, []
     for section in sections:
         paths += [_write_file(folder / name, content) for name, content in section.files.items()]
@@ -30,6 +37,7 @@ def write_page(
             if plot.figure:
                 paths += save_figure(plot.figure, plot.path(folder), (*plot.formats, plot.shown_as))
     values = {"title": title, "sections": sections, "advised": partial(reworded, notebooks=notebooks)}
+    values |= {"opening": opening, "kinds": warnings_by_kind(sections)}
     names = [each.relative_to(folder).as_posix() for each in paths]
     write_text(path, render(_TEMPLATES / "page.html", folder=folder, names=names, **values))
     return [*paths, path]
@@ -44,7 +52,7 @@ def render(template: Path, **values: object) -> Markup:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(cell=cell, image_uri=_image_uri)
+    environment.filters.update(cell=cell, image_uri=_image_uri, svg_uri=_data_uri, voiding=voiding)
     environment.tests["figures"] = is_numeric
     return Markup(environment.get_template(template.name).render(**values))
 
@@ -61,8 +69,11 @@ def _write_file(path: Path, content: object) -> Path:
 
 
 def _image_uri(path: Path) -> str:
-    kind = "png" if path.suffix == ".png" else "svg+xml"
-    return f"data:image/{kind};base64,{base64.b64encode(path.read_bytes()).decode()}"
+    return _data_uri(path.read_bytes(), "png" if path.suffix == ".png" else "svg+xml")
+
+
+def _data_uri(image: bytes, kind: str = "svg+xml") -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
 
 
 def cell(value: object) -> str:

@@ -1,12 +1,26 @@
 """What one part of a page hands to `write_page`."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import pandas as pd
 from markupsafe import Markup
 from matplotlib.figure import Figure
+
+
+class Note(str):
+    """A finding or a warning that knows what it is about. A plain string will do for one that needs none of this."""
+
+    models: tuple[str, ...]
+    kind: str  # the heading that a warning is grouped under; by default its section's title
+    voids: str  # a few words to stand beside the findings on its `models`, or with none beside the first sentence
+
+    def __new__(cls, text: str, *, models: Iterable[str] = (), kind: str = "", voids: str = "") -> Self:
+        note = super().__new__(cls, text)
+        note.models, note.kind, note.voids = tuple(models), kind, voids
+        return note
 
 
 class Plot(NamedTuple):
@@ -17,6 +31,7 @@ class Plot(NamedTuple):
     description: str  # for those who can't see it
     formats: tuple[str, ...] = ()  # to save it in as well
     shown_as: str = "svg"
+    folded: bool = False  # opens on a click
 
     def path(self, folder: Path) -> Path:
         return folder / f"{self.name}.{self.shown_as}"
@@ -44,3 +59,21 @@ class Section:
     @property
     def is_shown(self) -> bool:
         return bool(self.text or self.plots or self.tables or self.html)
+
+
+def warnings_by_kind(sections: Sequence[Section]) -> dict[str, list[str]]:
+    kinds: dict[str, list[str]] = {}
+    for section in sections:
+        for warning in section.warnings:
+            kinds.setdefault(getattr(warning, "kind", "") or section.title, []).append(warning)
+    return kinds
+
+
+def voiding(warnings: Iterable[str], models: Sequence[str], and_general: bool = False, named: bool = True) -> list[str]:
+    """In brief, the warnings that void a finding on these models."""
+    notes = [warning for warning in warnings if isinstance(warning, Note) and warning.voids]
+    found = [note.voids for note in notes if and_general and not note.models]
+    for model in dict.fromkeys(models):
+        if reasons := list(dict.fromkeys(note.voids for note in notes if model in note.models)):
+            found += [f"{model}: {'; '.join(reasons)}"] if named else reasons
+    return found

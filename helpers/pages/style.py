@@ -5,6 +5,7 @@ Figures are made without pyplot, so they need no display and leave a notebook's 
 
 import io
 import math
+import os
 import textwrap
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -23,17 +24,17 @@ from numpy.typing import ArrayLike
 
 from helpers.core.files import whole_file
 
-# Okabe-Ito, darkest on white first.
-PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+# Okabe-Ito, darkest on white first, then three of Paul Tol's.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#882255", "#999933", "#332288")
 MARKERS = "os^DvPX*"
 GREY = "#6B6B6B"
 RATE_LABEL = "Masking rate (% of maskable lemmas)"
 _LABEL_POINTS = 9
-_LABEL_CHARACTERS = 26
 _LINES: dict[str, dict[str, Any]] = {
     "result": {"linewidth": 1.9, "zorder": 4},
     "variant": {"linewidth": 1.6, "linestyle": (0, (4, 1.5)), "markerfacecolor": "white", "zorder": 5},
     "control": {"linewidth": 1.3, "linestyle": "-.", "zorder": 3},
+    "limit": {"linewidth": 1.6, "linestyle": (0, (1, 1.2)), "zorder": 3},
     "reference": {"linewidth": 1.3, "alpha": 0.45, "zorder": 2},
 }
 
@@ -41,11 +42,15 @@ _LINES: dict[str, dict[str, Any]] = {
 class Look(NamedTuple):
     colour: str = GREY
     marker: str = ""
+    dashes: str = "-"
 
 
 @dataclass(frozen=True)
 class Curve:
-    """A line with its interval band. A variant is dashed, a control dash-dotted and a reference faint."""
+    """A line with its interval band. A variant is dashed, a control dash-dotted, a limit dotted and a reference faint.
+
+    With a `fit`, the line follows that, and the markers stay at `y`.
+    """
 
     label: str
     x: ArrayLike
@@ -53,7 +58,8 @@ class Curve:
     low: ArrayLike | None = None
     high: ArrayLike | None = None
     look: Look = Look(PALETTE[0], MARKERS[0])  # noqa: RUF009 (a tuple)
-    role: Literal["result", "variant", "control", "reference"] = "result"
+    role: Literal["result", "variant", "control", "limit", "reference"] = "result"
+    fit: ArrayLike | None = None
 
 
 class _Label(NamedTuple):
@@ -65,10 +71,11 @@ class _Label(NamedTuple):
 
 def looks(names: Iterable[str]) -> dict[str, Look]:
     """A colour and a marker for each name, in order. Make it once, so that a model looks the same in every figure."""
-    return {
-        name: Look(PALETTE[index % len(PALETTE)], MARKERS[index % len(MARKERS)])
-        for index, name in enumerate(dict.fromkeys(names))
-    }
+    return {name: numbered_look(number) for number, name in enumerate(dict.fromkeys(names))}
+
+
+def numbered_look(number: int) -> Look:
+    return Look(PALETTE[number % len(PALETTE)], MARKERS[number % len(MARKERS)])
 
 
 def panels(
@@ -91,11 +98,11 @@ def panels(
     figure.text(0.15 / width, 1 - 0.12 / height, "\n".join(heading), va="top", size=12, weight="bold")
     figure.text(0.15 / width, 0.1 / height, "\n".join(footing), va="bottom", size=8.5, color="#444444")
     axes = []
-    for index, name in enumerate(titles):
+    for index, name in enumerate(shorten_apart(titles, int((size[0] + label_room) * 11))):
         row, column = divmod(index, columns)
         left, base = column * cell_width + 0.8, height - top - (row + 1) * cell_height + 0.65
         ax = figure.add_axes((left / width, base / height, size[0] / width, size[1] / height))
-        ax.set_title(shorten(name, int((size[0] + label_room) * 11)), loc="left", size=10.5, y=1)
+        ax.set_title(name, loc="left", size=10.5, y=1)
         ax.spines[["top", "right"]].set_visible(False)
         ax.tick_params(labelsize=9)
         axes.append(ax)
@@ -110,14 +117,15 @@ def draw_curves(
     ylabel: str = "Correct (% of answers)",
     chance: float | Mapping[str, float] | None = None,
     percent: bool = True,
-    labelled: bool = True,
+    label_width: int = 26,
 ) -> None:
     """Draw curves against x from 0 to 100, labelled at the right. With `percent`, y holds shares from 0 to 1.
 
-    Where the curves have different chance levels, give them by name.
+    Where the curves have different chance levels, give them by name. A `label_width` of 0 characters means no labels.
     """
     scale = 100 if percent else 1
-    labels = [label for curve in curves if (label := _draw_curve(ax, curve, scale))]
+    shade = 0.15 if sum(curve.low is not None for curve in curves) <= 4 else 0.08
+    labels = [label for curve in curves if (label := _draw_curve(ax, curve, scale, shade))]
     for name, level in (chance if isinstance(chance, Mapping) else {"chance": chance}).items():
         if level is not None:
             ax.axhline(level * scale, color=GREY, linestyle="--", linewidth=1, zorder=1)
@@ -127,8 +135,10 @@ def draw_curves(
         ax.set_ylim(-2, 102)
     ax.grid(axis="y", color="#EBEBEB", linewidth=0.8)
     ax.set_axisbelow(True)
-    if labelled:
-        _place_labels(ax, labels)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.tick_params(labelsize=9)
+    if label_width:
+        _place_labels(ax, labels, label_width)
 
 
 def stack_bars(ax: Axes, counts: pd.DataFrame, colours: Mapping[str, str], unit: str) -> None:
@@ -150,7 +160,7 @@ def label_rates(axis: Axis, rates: Sequence[float], *, most: int) -> None:
 
 def panel_height(curves: int) -> float:
     """Inches that leave room for this many labels."""
-    return max(3.5, 0.4 * (curves + 1))
+    return max(3.5, 0.45 * (curves + 1))
 
 
 def save_figure(figure: Figure, path: Path, formats: Iterable[str] = ("png", "svg", "pdf")) -> list[Path]:
@@ -180,31 +190,47 @@ def shorten(text: str, length: int) -> str:
     return line if len(line) <= length else f"{line[: length // 2]}…{line[-((length - 1) // 2) :]}"
 
 
+def shorten_apart(texts: Sequence[str], length: int) -> list[str]:
+    """`shorten` for each, but texts that it would make alike keep the place where they first differ."""
+    short = [shorten(text, length) for text in texts]
+    found = []
+    for text, own in zip(texts, short, strict=True):
+        alike = [other for other, theirs in zip(texts, short, strict=True) if theirs == own and other != text]
+        start = max((len(os.path.commonprefix([text, other])) for other in alike), default=0) - length // 6
+        found.append(shorten(f"{text[: length // 4]}…{text[start:]}", length + length // 4) if start > 0 else own)
+    return found
+
+
 def _wrap(text: str, width: int) -> list[str]:
     return textwrap.wrap(shorten(text, 2000), width, break_on_hyphens=False)
 
 
-def _draw_curve(ax: Axes, curve: Curve, scale: float) -> _Label | None:
+def _draw_curve(ax: Axes, curve: Curve, scale: float, shade: float) -> _Label | None:
     x, y = np.asarray(curve.x, dtype=float), np.asarray(curve.y, dtype=float) * scale
     known = ~np.isnan(x + y)
     if not known.any():
         return None
-    colour, marker = curve.look
+    colour, marker, dashes = curve.look
     if known.sum() == 1:
         marker = marker or "_"
-    ax.plot(x, y, color=colour, marker=marker, markersize=5 if len(x) <= 11 else 3.5, **_LINES[curve.role])
+    style = {"color": colour, "marker": marker, "markersize": 5 if len(x) <= 11 else 3.5, "linestyle": dashes}
+    style |= _LINES[curve.role]
+    if curve.fit is not None:
+        ax.plot(x, y, **style | {"linestyle": "", "alpha": 0.75, "markeredgewidth": 0.5})
+        y, style = np.asarray(curve.fit, dtype=float) * scale, style | {"marker": ""}
+    ax.plot(x, y, **style)
     if curve.low is not None and curve.high is not None:
         low, high = (np.asarray(bound, dtype=float) * scale for bound in (curve.low, curve.high))
-        ax.fill_between(x, low, high, color=colour, alpha=0.15, linewidth=0)
+        ax.fill_between(x, low, high, color=colour, alpha=shade, linewidth=0)
         alone = known & ~np.r_[False, known[:-1]] & ~np.r_[known[1:], False]  # a band needs two points
         ax.vlines(x[alone], low[alone], high[alone], color=colour, alpha=0.5)
     return _Label(curve.label, x[known][-1], y[known][-1], "#858585" if curve.role == "reference" else colour)
 
 
-def _place_labels(ax: Axes, labels: Sequence[_Label]) -> None:
+def _place_labels(ax: Axes, labels: Sequence[_Label], width: int) -> None:
     """Stack the labels in the right margin, each as near the end of its line as the others allow."""
     labels = sorted(labels, key=lambda label: label.y)
-    texts = [textwrap.fill(shorten(label.text, 2 * _LABEL_CHARACTERS), _LABEL_CHARACTERS) for label in labels]
+    texts = [textwrap.fill(text, width) for text in shorten_apart([label.text for label in labels], 2 * width)]
     bottom, top = ax.get_ylim()
     per_point = (top - bottom) / (ax.bbox.height * 72 / ax.figure.dpi)
     heights = [((text.count("\n") + 1) * _LABEL_POINTS * 1.2 + 3) * per_point for text in texts]

@@ -15,6 +15,7 @@ from helpers.pages.page import write_page
 from helpers.pages.section import Section
 from helpers.pages.style import save_figure
 from helpers.report import sections as section_modules
+from helpers.report.opening import opening_section, terminal_opening
 from helpers.report.results import Results
 from helpers.report.sections import own_figures
 from helpers.report.tables import terminal_table, terminal_text
@@ -48,11 +49,13 @@ class Report:
         return [reworded(warning, NOTEBOOKS) for section in self.sections for warning in section.warnings]
 
     def summary(self) -> str:
-        """The table, the warnings and the paths, as plain text for a terminal."""
-        paths = {"Table": self.results.folder / "accuracy.csv", "Plot": self.plot, "Report": self.page}
-        return terminal_text(
-            [self.results.marked(self.results.title), terminal_table(self.results)], self.warnings, paths
-        )
+        """The page's first screen, findings and warnings, and the paths, as plain text for a terminal."""
+        results, warnings = self.results, [warning for section in self.sections for warning in section.warnings]
+        opening = [results.marked(results.title), *terminal_opening(results, warnings)]
+        if len(results.models) == 1:
+            opening.append(terminal_table(results))
+        paths = {"Table": results.folder / "accuracy.csv", "Plot": self.plot, "Report": self.page}
+        return reworded(terminal_text(opening, self.sections, paths), NOTEBOOKS)
 
     def add_figure(self, figure: Figure, name: str) -> None:
         """Save `figure` in figures/own/, and show it in report.html from now on. It replaces one of the same name."""
@@ -71,7 +74,8 @@ def _write_report(results: Results) -> Report:
     names = [f"{section_modules.__name__}.{found.name}" for found in pkgutil.iter_modules(section_modules.__path__)]
     modules = sorted(map(importlib.import_module, names), key=lambda module: module.ORDER)
     sections = [_marked(section, results) for module in modules if (section := module.build(results))]
-    files = write_page(results.folder / "report.html", results.marked(results.title), sections, NOTEBOOKS)
+    opening = opening_section(results, [warning for section in sections for warning in section.warnings])
+    files = write_page(results.folder / "report.html", results.marked(results.title), sections, NOTEBOOKS, opening)
     return Report(results, sections, files)
 
 

@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from helpers.analysis.quantities import NO_VALUE, RIGHT, WHOLE
-from helpers.pages.style import Look, draw_curves, panels, shorten, stack_bars
+from helpers.pages.style import Look, draw_curves, panels, shorten_apart, stack_bars
 from helpers.report.curves import result_curve
 
 VERDICT_WORDS = {
@@ -37,10 +37,11 @@ def quantity_figure(points: pd.DataFrame, looks: dict[str, Look], *, title: str,
     for ax, name in zip(axes, shown, strict=True):
         models = points[points.quantity == name].groupby("model", sort=False)
         curves = [result_curve(model, rows, looks[model]) for model, rows in models]
-        draw_curves(ax, curves, xlabel="Masking rate (%)", ylabel="Correct (% of replies)", labelled=False)
+        draw_curves(ax, curves, xlabel="Masking rate (%)", ylabel="Correct (% of replies)", label_width=0)
         ax.set_xticks(range(0, 101, 20))
-    for model in points.model.unique():
-        key.plot([], [], color=looks[model].colour, marker=looks[model].marker, label=shorten(model, 34))
+    drawn = list(points.model.unique())
+    for model, label in zip(drawn, shorten_apart(drawn, 34), strict=True):
+        key.plot([], [], color=looks[model].colour, marker=looks[model].marker, label=label)
     key.axis("off")
     key.legend(loc="center left", bbox_to_anchor=(-0.4, 0.5), frameon=False, fontsize=9)
     return figure

@@ -12,6 +12,7 @@ import pandas as pd
 from helpers.analysis import baselines, ceiling
 from helpers.analysis.accuracy import POINT, accuracy_table, chance_level, cluster_numbers, in_mode_order, scores
 from helpers.analysis.comparisons import comparison_table
+from helpers.analysis.fit import FIT_COLUMNS, fit_table
 from helpers.analysis.summary import summary_table
 from helpers.core.advice import advice
 from helpers.core.errors import InputError
@@ -20,7 +21,8 @@ from helpers.core.record import read_record
 from helpers.core.tables import read_rows
 from helpers.core.workbench import shown_path, user_path
 from helpers.datasets.cases import SAMPLE_SUFFIX, Case, case_names, load_case, recorded_case
-from helpers.pages.style import looks
+from helpers.pages.style import Look
+from helpers.report.colours import lasting_looks
 from helpers.steps.modes import TABLE_COLUMN, table_of, usual_table
 
 _ANSWERS = TABLES["answers"]
@@ -36,11 +38,11 @@ class Results:
         self._tables: dict[str, pd.DataFrame] = {}
         self.answers = self._read_answers()
         self.case = self._case()
-        self.accuracy = accuracy_table(self.answers)
+        self.fits = fit_table(self.answers)
+        self.accuracy = accuracy_table(self.answers).merge(self.fits[[*POINT, *FIT_COLUMNS]], how="left", on=POINT)
         self.chance = chance_level(self.answers)
         self.models: list[str] = list(self.answers.model.unique())
         self.modes = in_mode_order(self.answers["mode"].unique())
-        self.looks = looks(self.models)
         self.clusters = len(np.unique(cluster_numbers(self.answers)))
         self.is_calculation = self.case.task == "calculation" or "quantity" in self.answers
         marks = {"sample": self.case.is_sample, "incomplete": self.accuracy.failed.any()}
@@ -55,6 +57,15 @@ class Results:
     @property
     def title(self) -> str:
         return self.case.title or self.case.name
+
+    @cached_property
+    def looks(self) -> dict[str, Look]:
+        return lasting_looks(self.folder.resolve().parent, self.models)
+
+    @cached_property
+    def unmasked(self) -> str:
+        """What to call rate 0, which is not the original text where numbers were converted."""
+        return "at rate 0" if self.has("numbers") and self.table("numbers").changes.map(bool).any() else "unmasked"
 
     def again(self, flags: str) -> str:
         """The command that changes these settings of the study, and keeps the rest."""
@@ -117,7 +128,7 @@ class Results:
 
     @cached_property
     def masks(self) -> pd.DataFrame | None:
-        """The masks that some model was asked about, with whether each baseline's rule is right."""
+        """The masks that some model was asked about, with each baseline's expected score."""
         if self.chance is None or not self.has("masked"):
             return None
         verdicts = baselines.apply_rules(self.parts("masked", baselines.MASK_COLUMNS, self.masked_rows(self.answers)))
@@ -159,7 +170,13 @@ class Results:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        return summary_table(self.answers)
+        return summary_table(self.answers, self.unmasked)
+
+    @cached_property
+    def curve_tests(self) -> dict[tuple[tuple[str, str], tuple[str, str]], Any]:
+        """The rows of `comparisons` on whole curves, by both sides' model and mode."""
+        tests = self.comparisons[self.comparisons.kind == "curve"].itertuples()
+        return {((test.model, test.mode), (test.against_model, test.against_mode)): test for test in tests}
 
     def _read_answers(self) -> pd.DataFrame:
         path = self.folder / _ANSWERS.file

@@ -24,7 +24,7 @@ _PROMPTS_SHARE = 0.6
 # More than this could not fit the budget anyway, so it is not read.
 _MOST_ROWS = 400_000
 _MOST_BYTES = 250_000_000
-_LISTED = ["model", "mode", "rate", "trial", "quantity", "verdict", "answer", "gold"]
+_LISTED = ["model", "mode", "rate", "trial", "quantity", "verdict", "answer", "gold", "error"]
 
 
 class PackedRows(NamedTuple):
@@ -91,20 +91,20 @@ def _pack(value: object) -> str:
 def _listing(results: Results, rows: pd.DataFrame) -> dict[str, Any]:
     """What the page filters by: each column as its distinct values and every row's place among them."""
     columns = {}
-    for name in rows.columns.intersection(_LISTED):
+    for name in rows.columns.intersection(_LISTED if results.is_calculation else _LISTED[:-1]):
         codes, values = pd.factorize(rows[name], sort=name in ("rate", "trial"))
         columns[name] = {"values": [_label(value) for value in values], "codes": codes.tolist()}
     wording = results.table("questions").set_index("question_id").question.to_dict() if results.has("questions") else {}
     codes, places = pd.factorize(results.question_order.get_indexer(rows.question_id), sort=True)
     ids = results.question_order[places]
     values = [f"{place + 1}. [{name}] {wording.get(name, '')[:300]}" for place, name in zip(places, ids, strict=True)]
-    columns["question"] = {"values": values, "codes": codes.tolist()}
+    columns["question"] = {"values": values, "ids": ids.tolist(), "codes": codes.tolist()}
     sizes = rows.groupby("block").size().tolist()
     return {"columns": columns, "block_sizes": sizes, "rewriting": results.rewriting_modes}
 
 
 def _label(value: object) -> str:
-    return value if isinstance(value, str) else f"{value:,}".removesuffix(".0")
+    return f"{value:,}".removesuffix(".0") if pd.api.types.is_number(value) else str(value)
 
 
 def _blocks(rows: pd.DataFrame, columns: list[str]) -> Iterator[list[list[Any]]]:

@@ -1,6 +1,7 @@
 """The accuracy table for people: in the terminal, on the page, and as Markdown and LaTeX."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,11 @@ import pandas as pd
 from helpers.analysis.summary import NOT_REACHED
 from helpers.core.workbench import shown_path
 from helpers.pages.page import with_interval
+from helpers.pages.section import Section, voiding, warnings_by_kind
 from helpers.report.results import Results
 
 _TERMINAL_RATES = 11
+_MOST_ALIKE = 3
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "–": "--"}
 _LATEX |= {sign: f"\\{sign}" for sign in "&%$#_{}"}
@@ -58,28 +61,38 @@ def change_text(test: Any, unit: str = "") -> str:
 
 
 def terminal_table(results: Results) -> str:
-    """A block for each model, with a row for each rate and a column for each mode."""
-    blocks = []
-    for model, points in results.accuracy.groupby("model", sort=False):
-        wide = points.assign(text=scores_text(points)).pivot(index="rate", columns="mode", values="text")
-        wide = wide[points["mode"].unique()].fillna("–").rename_axis(columns=None)
-        if len(wide.columns) == 1:
-            wide = wide.join(_beside(points, results)).fillna("–")
-        step = -(-len(wide) // _TERMINAL_RATES)
-        shown = wide.iloc[np.unique([*range(0, len(wide), step), len(wide) - 1])]
-        count = int(points.questions.max())
-        heading = f"{model}: % correct (95% interval) on {count:,} question{'s' * (count != 1)}"
-        heading += f"; chance is {results.chance:.0%}" if results.chance else ""
-        heading += f"; {len(shown)} of {len(wide)} rates" if step > 1 else ""
-        rows = shown.rename(index="{:g}".format).reset_index()
-        blocks.append(f"{heading}\n{rows.to_string(index=False, col_space={name: len(name) + 2 for name in rows})}")
-    return "\n\n".join(blocks)
+    """One model's points, with a row for each rate and a column for each mode."""
+    points = results.accuracy
+    wide = points.assign(text=scores_text(points)).pivot(index="rate", columns="mode", values="text")
+    wide = wide[points["mode"].unique()].fillna("–").rename_axis(columns=None)
+    if len(wide.columns) == 1:
+        wide = wide.join(_beside(points, results)).fillna("–")
+    step = -(-len(wide) // _TERMINAL_RATES)
+    shown = wide.iloc[np.unique([*range(0, len(wide), step), len(wide) - 1])]
+    count = int(points.questions.max())
+    heading = f"At {f'{len(shown)} of {len(wide)} rates' if step > 1 else 'each rate'}, on {count:,} question"
+    rows = shown.rename(index="{:g}".format).reset_index()
+    table = rows.to_string(index=False, col_space={name: len(name) + 2 for name in rows})
+    return f"{heading}{'s' * (count != 1)}\n{table}"
 
 
-def terminal_text(paragraphs: list[str], warnings: list[str], paths: dict[str, Path]) -> str:
-    if warnings:
-        paragraphs = [*paragraphs, "\n- ".join(["Warnings:", *warnings])]
-    return "\n\n".join([*paragraphs, "\n".join(f"{name + ':':8}{shown_path(path)}" for name, path in paths.items())])
+def terminal_text(opening: list[str], sections: Sequence[Section], paths: dict[str, Path]) -> str:
+    """In the page's order, and as brief as the page is before anything is unfolded."""
+    warnings = [warning for section in sections for warning in section.warnings]
+    findings = [
+        "\n  ! ".join([finding, *voiding(warnings, getattr(finding, "models", ()))])
+        for section in sections
+        for finding in _first_few(section.findings)
+    ]
+    kinds = [f"{kind}. " + "\n  ".join(_first_few(alike)) for kind, alike in warnings_by_kind(sections).items()]
+    lists = ["\n- ".join([name, *lines]) for name, lines in (("Findings:", findings), ("Warnings:", kinds)) if lines]
+    return "\n\n".join([*opening, *lists, "\n".join(f"{name + ':':8}{shown_path(at)}" for name, at in paths.items())])
+
+
+def _first_few(lines: list[str]) -> list[str]:
+    return (
+        lines if len(lines) <= _MOST_ALIKE else [*lines[:2], f"({len(lines) - 2} more like these are in the report.)"]
+    )
 
 
 def markdown_table(table: pd.DataFrame, caption: str) -> str:

@@ -152,14 +152,14 @@ def summary_text(findings: Any, figures: str, *comparisons: str) -> str:
 
 def answers_section(statistics: pd.DataFrame, verdicts: pd.DataFrame, *notes: str) -> Section:
     """Each row of `statistics` with its statements, the bad news first."""
-    statements: dict[Any, list[dict[str, str]]] = {}
+    statements: dict[Any, dict[tuple[str, str], list[str]]] = {}
     for row in verdicts.itertuples():
         if finding := _FINDINGS.get((row.test, row.verdict)):
             why = f"{row.test}? {row.reason}. {row.reasoning}" if finding == UNJUDGED else row.reasoning
-            statements.setdefault(row.Index, []).append({"finding": finding, "text": row.statement, "why": why})
+            statements.setdefault(row.Index, {}).setdefault((finding, row.statement), []).append(why)
     order = ["contradicted", "missed", UNJUDGED, "covered"]
     answers = [
-        row | {"statements": sorted(statements.get(label, []), key=lambda each: order.index(each["finding"]))}
+        row | {"statements": sorted(statements.get(label, {}).items(), key=lambda each: order.index(each[0][0]))}
         for label, row in statistics.to_dict(orient="index").items()
     ]
     text = (

@@ -13,7 +13,9 @@ ORDER = 10
 
 def build(results: Results) -> Section:
     table = readable_accuracy(results.accuracy)
-    caption = f"{results.marked(results.title)}. {curves.interval_note(results).replace('Bands', 'In brackets')}"
+    caption = (
+        f"{results.marked(results.title)}. {curves.interval_note(results, 'In brackets are 95% Wilson intervals')}"
+    )
     files: dict[str, pd.DataFrame | str] = {
         "accuracy.csv": results.accuracy,
         "accuracy.md": markdown_table(table, caption),
@@ -45,12 +47,16 @@ def _against_rate(results: Results) -> Plot:
         mode: [
             *curves.model_curves(results, results.points(mode)),
             *curves.baseline_curves(results.rule_to_draw(mode)),
+            *curves.ceiling_curves(results.points(mode)),
             *curves.published_curves(results.case.published, mode),
         ]
         for mode in results.modes
     }
     figure = curves.results_figure(results, drawn)
-    return Plot("accuracy", figure, "Accuracy against masking rate", ("png", "pdf"))
+    is_repeat = len(drawn) == 1 and not results.case.published  # of the plot that the page opens with
+    return Plot(
+        "accuracy", figure, "Accuracy against masking rate, as in accuracy.png", ("png", "pdf"), folded=is_repeat
+    )
 
 
 def _against_hidden_share(results: Results, hidden: pd.DataFrame) -> Plot:
@@ -63,7 +69,7 @@ def _against_hidden_share(results: Results, hidden: pd.DataFrame) -> Plot:
     how = "hidden or rewritten" if results.rewriting_modes else "really hidden"
     xlabel = f"{how.capitalize()} (% of running words)"
     figure = curves.results_figure(results, drawn, f"Against the share {how}", xlabel=xlabel)
-    return Plot("figures/hidden_share", figure, f"Accuracy against the share of words {how}")
+    return Plot("figures/hidden_share", figure, f"Accuracy against the share of words {how}", folded=True)
 
 
 def _hidden_shares(results: Results) -> pd.DataFrame | None:

@@ -1,12 +1,13 @@
 """The warnings that come from the answers and from the case itself."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from helpers.analysis import warnings
 from helpers.core.advice import advice
 from helpers.models import EMBEDDED_MODEL, EXAMPLE_MODEL
-from helpers.pages.section import Section
+from helpers.pages.section import Note, Section
 from helpers.report.results import Results
 
 ORDER = 0
@@ -15,25 +16,36 @@ _STRONGER = ("ollama:llama3.2:3b", EXAMPLE_MODEL)
 
 def build(results: Results) -> Section:
     answers, accuracy = results.answers, results.accuracy
-    at_chance = warnings.at_chance(answers, accuracy)
+    at_chance = warnings.at_chance(answers, accuracy, results.unmasked)
     informative = results.comparisons[~results.comparisons.model.isin(at_chance)]
     # More room would not help the embedded model with a calculation.
     able = accuracy[accuracy.model != EMBEDDED_MODEL] if results.is_calculation else accuracy
     sample = "These questions are a bundled, model-written sample. The figures say nothing about any real benchmark."
-    found = [
-        *warnings.failed(answers),
-        *[sample] * results.case.is_sample,
-        *(f"{warning} {_advice(results)}".strip() for warning in at_chance.values()),
-        *results.case.notes,
-        *_wrong_language(results),
-        *warnings.matched_by_baseline(informative),
-        *warnings.many_invalid(answers, able),
-        *warnings.skipped(answers),
-        *warnings.favoured_position(answers),
-        *warnings.uneven_curves(accuracy),
-        *_too_few(results),
-    ]
-    return Section(title="Warnings", warnings=found)
+    nothing = f"{'not clearly above chance' if results.chance else 'near 0'} at rate 0"
+    # The advice is the same for all of them, so only the first has it.
+    ends = [f" {_advice(results)}" * (place == 0) for place in range(len(at_chance))]
+    is_shuffled = bool(results.record.get("settings", {}).get("shuffle_options"))
+    kinds: dict[str, Iterable[str | warnings.Caveat]] = {
+        "Incomplete": warnings.failed(answers),
+        "A sample": [sample] * results.case.is_sample,
+        "Nothing to lose": [
+            warnings.Caveat(text + end, model, nothing)
+            for (model, text), end in zip(at_chance.items(), ends, strict=True)
+        ],
+        "Invalid replies": warnings.many_invalid(answers, able),
+        "Skipped prompts": warnings.skipped(answers),
+        "Baselines": warnings.matched_by_baseline(informative),
+        "This case": [*results.case.notes, *_wrong_language(results)],
+        "Position": warnings.favoured_position(answers, is_shuffled),
+        "Fit": warnings.bad_fits(results.fits),
+        "Precision": [*warnings.uneven_curves(accuracy), *_too_few(results)],
+    }
+    return Section(title="Warnings", warnings=[_note(each, kind) for kind, found in kinds.items() for each in found])
+
+
+def _note(warning: str | warnings.Caveat, kind: str) -> str:
+    text, model, voids = warnings.Caveat(warning) if isinstance(warning, str) else warning
+    return Note(text, models=[model] * bool(model), kind=kind, voids=voids)
 
 
 def _wrong_language(results: Results) -> list[str]:

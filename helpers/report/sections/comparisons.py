@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from helpers.pages.section import Section, Table
+from helpers.pages.section import Note, Section, Table
+from helpers.report import findings
 from helpers.report.results import Results
 from helpers.report.tables import change_text
 
-ORDER = 30
+ORDER = 12
 _KINDS = {
+    "curve": "Whole curves, by their areas",
     "model": "Model against model",
     "mode": "Mode against mode",
     "rate": "Each rate against rate 0",
@@ -27,10 +29,8 @@ def build(results: Results) -> Section:
     tables = [table for kind in _KINDS for table in _tables(kind, tests[tests.kind == kind])]
     return Section(
         title="Paired comparisons",
-        findings=list(_model_findings(tests[tests.kind == "model"])),
-        warnings=[
-            f"{note}, so their difference is not that of the models alone." for note in tests.note.unique() if note
-        ],
+        findings=list(_findings(results)),
+        warnings=list(_unlike_answering(results)),
         text=[text] if tables else [],
         tables=tables,
         files={"comparisons.csv": tests},
@@ -41,12 +41,12 @@ def _tables(kind: str, tests: pd.DataFrame) -> Iterator[Table]:
     if tests.empty:
         return
     shown = tests.head(_MOST_ROWS)
-    against = {"rate": "rate 0", "mode": shown.against_mode}.get(kind, shown.against_model)
+    other = shown.against_model.where(shown["mode"] == shown.against_mode, shown.against_mode)
     rows = {
         "Model": shown.model,
         "Mode": shown["mode"],
-        "Rate": shown.rate,
-        "Against": against,
+        **({} if kind == "curve" else {"Rate": shown.rate}),
+        "Against": "rate 0" if kind == "rate" else other,
         "Questions": shown.questions,
         "Difference, points": [change_text(test) for test in shown.itertuples()],
         "Corrected p": shown.p_holm.map(lambda p: "<0.001" if p < 0.001 else f"{p:.3f}", na_action="ignore"),
@@ -55,19 +55,17 @@ def _tables(kind: str, tests: pd.DataFrame) -> Iterator[Table]:
     notes = {"Note": shown.note} if (shown.note != "").any() else {}
     caption = f"{_KINDS[kind]}: {tests.significant.sum():,} of {len(tests):,} differences are clear"
     caption += f" (the first {_MOST_ROWS} are shown, and comparisons.csv has all)" * (len(tests) > _MOST_ROWS)
-    yield Table(caption, pd.DataFrame(rows | notes), folded=len(tests) > 6)
+    yield Table(caption, pd.DataFrame(rows | notes), folded=kind != "curve" or len(tests) > 12)
 
 
-def _model_findings(tests: pd.DataFrame) -> Iterator[str]:
-    tested = tests[tests.p.notna()]
-    for (model, against), pair in tested.groupby(["model", "against_model"], sort=False):
-        ahead, behind = ((pair.significant & (sign * pair.difference > 0)).sum() for sign in (1, -1))
-        if ahead < behind:
-            model, against, ahead, behind = against, model, behind, ahead
-        if ahead:
-            yield (
-                f"{model} is clearly ahead of {against} at {ahead} of the {len(pair)} points that they share, "
-                f"and clearly behind at {behind or 'none'}."
-            )
-        else:
-            yield f"{model} and {against} can't be told apart at any of the {len(pair)} points that they share."
+def _findings(results: Results) -> Iterator[str]:
+    first, *others = results.modes
+    for mode in others:
+        yield from findings.mode_contrast(results, mode, first)
+    # The first mode's leader is the report's first sentence.
+    yield from filter(None, (findings.leader(results, mode) for mode in others))
+
+
+def _unlike_answering(results: Results) -> Iterator[str]:
+    for test in results.comparisons[results.comparisons.note != ""].drop_duplicates("note").itertuples():
+        yield Note(f"{test.note}, so their difference is not that of the models alone.", kind="Unlike answering")

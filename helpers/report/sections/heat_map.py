@@ -3,7 +3,7 @@
 import matplotlib
 from matplotlib.ticker import MaxNLocator
 
-from helpers.analysis.accuracy import CURVE, POINT, scores
+from helpers.analysis.accuracy import CURVE, POINT, in_mode_order, scores
 from helpers.pages.section import Plot, Section
 from helpers.pages.style import label_rates, panels
 from helpers.report.results import Results
@@ -19,9 +19,14 @@ def build(results: Results) -> Section | None:
         return None
     shares = 100 * scores(answers).groupby([answers[name] for name in (*POINT, "question_id")]).mean()
     every = list(results.accuracy[CURVE].drop_duplicates().itertuples(index=False, name=None))
-    shown = every[:_MOST_CURVES]
+    # Every model stays, in as many modes as there is room for.
+    modes = results.modes[: max(1, _MOST_CURVES // len(results.models))]
+    seen = {model for model, mode in every if mode in modes}
+    shown = [(model, mode) for model, mode in every if mode in modes or model not in seen]
+    left_out = in_mode_order(mode for model, mode in every if (model, mode) not in shown)
+    text = [f"Left out for room: {', '.join(left_out)}. Single questions has every mode."] * bool(left_out)
     caption = "Questions have the same order in every panel, and the same numbers as under Single questions."
-    caption += " White: no answer counted." + f" Shown: {len(shown)} of {len(every)} curves." * (every != shown)
+    caption = " ".join([caption, "White: no answer counted.", *text])
     figure, axes = panels(
         [f"{model}, {mode} mode" for model, mode in shown],
         title=results.marked("Each question at each rate"),
@@ -37,4 +42,5 @@ def build(results: Results) -> Section | None:
         ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
         ax.set(xlabel="Question, easiest first", ylabel="Masking rate (%)")
     figure.colorbar(image, cax=axes[min(1, len(axes) - 1)].inset_axes((1.02, 0, 0.025, 1)), label="Correct (%)")
-    return Section(title="Heat map", plots=[Plot("figures/heat_map", figure, "Each question's score at each rate")])
+    plot = Plot("figures/heat_map", figure, "Each question's score at each rate")
+    return Section(title="Heat map", text=text, plots=[plot])

@@ -42,7 +42,9 @@ def _converted(results: Results) -> Iterator[_Count]:
     numbers = results.table("numbers")
     changed = int(numbers.changes.map(bool).sum())
     finding = f"Number conversion changed {changed:,} of {len(numbers):,} questions."
-    finding += " It can falsify a key, such as an age that follows from a year that was kept." * (changed > 0)
+    finding += (
+        " So rate 0 is not the original text. It can falsify a key, such as an age that follows from a year that was kept."
+    ) * (changed > 0)
     if changed or str(results.record.get("settings", {}).get("numbers") or results.case.numbers.factor) != "off":
         yield _Count("Questions changed by number conversion", changed, len(numbers), finding)
 

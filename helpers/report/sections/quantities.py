@@ -8,7 +8,7 @@ from helpers.analysis.quantities import NO_VALUE, VERDICTS, WHOLE, error_counts,
 from helpers.analysis.summary import NEAR_ZERO
 from helpers.datasets.problems.amounts import TOLERANCE
 from helpers.models import EMBEDDED_MODEL
-from helpers.pages.section import Plot, Section, Table
+from helpers.pages.section import Note, Plot, Section, Table
 from helpers.report.curves import interval_note
 from helpers.report.quantity_figures import VERDICT_WORDS, error_figure, quantity_figure
 from helpers.report.results import Results
@@ -62,7 +62,13 @@ def _findings(points: pd.DataFrame, counts: pd.DataFrame) -> Iterator[str]:
         if totals.any():
             kinds = ", ".join(f"{VERDICT_WORDS[name]} {count:,}" for name, count in totals[totals > 0].items())
             finding += f" The quantities that it misses, by kind: {kinds}." if totals[NO_VALUE] < totals.sum() else ""
-        yield finding
+        own = counts[(counts.model == model) & (counts["mode"] == mode)]
+        firsts = own.groupby("quantity", sort=False)["first"].sum()
+        if firsts.any():
+            most = " and ".join(firsts.index[firsts == firsts.max()][:3])
+            finding += f" The quantity that most often goes wrong first is {most}: "
+            finding += f"{firsts.max():,} of {firsts.sum():,} first errors."
+        yield Note(finding, models=[model])
 
 
 def _embedded_model(results: Results) -> Iterator[str]:

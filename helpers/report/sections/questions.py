@@ -10,12 +10,16 @@ from helpers.report.results import Results
 from helpers.report.rows import PackedRows, pack_rows
 
 ORDER = 100
+_HOW = (
+    "Each line is one question across the rates: ✓ right, ✗ wrong, ? invalid, – not counted. Click a rate for its reply. "
+    "The page's address keeps the view, so you can share it with the file."
+)
 
 
 def build(results: Results) -> Section:
     packed = pack_rows(results)
     html = render(Path(__file__).parents[1] / "templates/questions.html", packed=packed, code=CODE)
-    return Section(title="Single questions", text=_left_out(results, packed), html=html)
+    return Section(title="Single questions", text=[_HOW, *_left_out(results, packed)], html=html)
 
 
 def _left_out(results: Results, packed: PackedRows) -> list[str]:

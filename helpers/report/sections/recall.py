@@ -56,7 +56,7 @@ def _closed_book_findings(results: Results, closed: pd.DataFrame) -> Iterator[st
         own, asked = tests[tests.model == point.model], results.answers[results.answers.model == point.model]
         chance = chance_level(asked[asked["mode"] == CLOSED_BOOK]) or 0
         score = with_interval(point.accuracy, point.low, point.high, unit="%")
-        opening = f"Without the context and unmasked, {point.model} scores {score}"
+        opening = f"Without the context and {results.unmasked}, {point.model} scores {score}"
         rule = own[(own.kind == "baseline") & (own.rate == 0) & (own.low <= 0)]
         if point.low <= chance:
             yield f"{opening}, which is not clearly above chance: no sign that it knew the answers."

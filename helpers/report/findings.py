@@ -1,0 +1,162 @@
+"""What the tests on whole curves say, in words."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from helpers.analysis.accuracy import POINT
+from helpers.analysis.intervals import LEVEL, holm
+from helpers.pages.section import Note
+from helpers.report.results import Results
+from helpers.report.tables import change_text
+
+
+def curve_test(results: Results, curve: tuple[str, str], against: tuple[str, str]) -> Any:
+    """The row of comparisons.csv for two curves, each a model and a mode, turned this way round. None if untested."""
+    if (test := results.curve_tests.get((curve, against))) is not None:
+        return test
+    if (test := results.curve_tests.get((against, curve))) is None:
+        return None
+    sides = [*POINT, "accuracy"]
+    return test._replace(
+        **{name: getattr(test, f"against_{name}") for name in sides},
+        **{f"against_{name}": getattr(test, name) for name in sides},
+        difference=-test.difference,
+        low=-test.high,
+        high=-test.low,
+    )
+
+
+def ranking(results: Results, mode: str) -> pd.DataFrame:
+    """One mode's lines of the summary, the largest area first, with `place` and the places that each is `ahead_of`."""
+    lines = results.summary[results.summary["mode"] == mode]
+    means = lines.model.map(results.points(mode).groupby("model").accuracy.mean())  # one rate has no area
+    lines = lines.loc[lines.auc.fillna(means).sort_values(ascending=False, kind="stable").index]
+    curves = [(model, mode) for model in lines.model]
+    ahead_of = [
+        [place for place, other in enumerate(curves, 1) if _is_ahead(curve_test(results, curve, other))]
+        for curve in curves
+    ]
+    return lines.assign(place=range(1, len(lines) + 1), ahead_of=ahead_of)
+
+
+def headline(results: Results) -> Note:
+    """The one sentence that the report opens with. It is about the first mode that has answers."""
+    if results.summary.empty:
+        return Note("No request has an answer that counts, so there is no curve.")
+    mode = next(mode for mode in results.modes if mode in set(results.summary["mode"]))
+    return leader(results, mode) or fall(results, ranking(results, mode).model.iloc[0], mode)
+
+
+def fall(results: Results, model: str, mode: str) -> Note:
+    points = results.points(mode).dropna(subset="accuracy").loc[lambda points: points.model == model]
+    first, last = points.iloc[0], points.iloc[-1]
+    ends = f"{first.accuracy:.0%} at rate {first.rate:g}"
+    ends += f" and {last.accuracy:.0%} at rate {last.rate:g}" * (len(points) > 1)
+    text = f"In {mode} mode, {model} scores {ends}"
+    for test in _falls(results, mode).loc[lambda tests: tests.model == model].itertuples():
+        if not np.allclose([test.against_accuracy, test.accuracy], [first.accuracy, last.accuracy]):
+            text = (
+                f"In {mode} mode, on the {test.questions:,} questions with answers at both rates, {model} scores "
+                f"{test.against_accuracy:.0%} at rate 0 and {test.accuracy:.0%} at rate {test.rate:g}"
+            )
+        text += f", a change of {change_text(test, ' points')}"
+    return Note(f"{text}.", models=[model])
+
+
+def falls(results: Results, mode: str) -> Iterator[Note]:
+    """Many models' changes from rate 0 to the last, in one finding."""
+    tests = _falls(results, mode).sort_values("difference")
+    if len(tests) > 1:
+        clear = ((holm(tests.p) < 1 - LEVEL) & (tests.difference < 0)).sum()
+        most, least = tests.iloc[0], tests.iloc[-1]
+        yield Note(
+            f"In {mode} mode, {clear} of {len(tests)} models clearly fall from rate 0 to their last rate. The changes "
+            f"run from {change_text(most, ' points')} for {most.model} to {change_text(least)} for {least.model}.",
+            models=[most.model, least.model],
+        )
+
+
+def leader(results: Results, mode: str) -> Note | None:
+    """Whether the model with the largest area is better than the others. None if it shares no mask with another."""
+    first, *others = ranking(results, mode).model.tolist() or [""]
+    tests = [test for other in others if (test := curve_test(results, (first, mode), (other, mode))) is not None]
+    if not tests:
+        return None
+    open_tests = [test for test in tests if not _is_ahead(test)]
+    nearest = (open_tests or tests)[0]
+    figures = f"{_areas(nearest)}, a difference of {change_text(nearest, ' points')}"
+    if len(tests) == 1:
+        verdict = "is clearly ahead of" if _is_ahead(nearest) else "is not clearly ahead of"
+        verdict = "is clearly behind" if nearest.significant and nearest.difference < 0 else verdict
+        text = f"{first} {verdict} {nearest.against_model}: {figures}{_crossing(results, nearest)}"
+    elif open_tests:
+        rivals = _some(test.against_model for test in open_tests)
+        text = (
+            f"{first} ranks first and is clearly ahead of {len(tests) - len(open_tests) or 'none'} of the other "
+            f"{len(tests)} models, but not of {rivals}"
+            if len(open_tests) < len(tests)
+            else f"{first} ranks first, but is not clearly ahead of any of the other {len(tests)} models"
+        )
+    else:
+        text = f"{first} is clearly ahead of all {len(tests)} others, and of the next, {nearest.against_model}, by "
+        text += change_text(nearest, " points of area")
+    return Note(f"In {mode} mode, {text}.", models=[first, nearest.against_model])
+
+
+def mode_contrast(results: Results, mode: str, against: str) -> Iterator[Note]:
+    found = (curve_test(results, (model, mode), (model, against)) for model in results.models)
+    tests = sorted((test for test in found if test is not None), key=lambda test: test.difference)
+    if len(tests) == 1:
+        [test] = tests
+        verdict = (
+            ("clearly worse", "clearly better")[test.difference > 0] if test.significant else "not clearly different"
+        )
+        yield Note(
+            f"{test.model} is {verdict} in {mode} mode {'than' if test.significant else 'from'} in {against}: "
+            f"{_areas(test)}, a difference of {change_text(test, ' points')}.",
+            models=[test.model],
+        )
+    elif tests:
+        worse, better = (sum(test.significant and sign * test.difference > 0 for test in tests) for sign in (-1, 1))
+        yield Note(
+            f"In {mode} mode, {worse or 'none'} of {len(tests)} models do clearly worse than in {against}, and "
+            f"{better or 'none'} better. The area changes by {change_text(tests[0], ' points')} for {tests[0].model} "
+            f"to {change_text(tests[-1])} for {tests[-1].model}.",
+            models=[tests[0].model, tests[-1].model],
+        )
+
+
+def places_text(places: Sequence[int]) -> str:
+    """Such as "2, 4–8"."""
+    runs = np.split(np.array(places), np.flatnonzero(np.diff(places) > 1) + 1) if places else []
+    return ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs) or "–"
+
+
+def _falls(results: Results, mode: str) -> pd.DataFrame:
+    tests = results.comparisons
+    return tests[(tests.kind == "rate") & (tests["mode"] == mode)].groupby("model", sort=False).tail(1)
+
+
+def _is_ahead(test: Any) -> bool:
+    return test is not None and test.significant and test.difference > 0
+
+
+def _areas(test: Any) -> str:
+    return f"{test.accuracy:.0%} against {test.against_accuracy:.0%} over the whole curve"
+
+
+def _crossing(results: Results, test: Any) -> str:
+    """Two curves may differ everywhere, and still have one area."""
+    tests, pair = results.comparisons, [test.model, test.against_model]
+    own = tests[(tests.kind == "model") & (tests["mode"] == test.mode)]
+    own = own[own.model.isin(pair) & own.against_model.isin(pair)]
+    clear = own.difference[holm(own.p) < 1 - LEVEL]
+    return ", though the curves cross" * bool((clear > 0).any() and (clear < 0).any())
+
+
+def _some(names: Iterable[str]) -> str:
+    first, *rest = names
+    return " or ".join([first, *rest]) if len(rest) < 2 else f"{first} or {len(rest)} more"
