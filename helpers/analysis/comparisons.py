@@ -65,14 +65,19 @@ class Scores:
 
     def weighted(self, shares: np.ndarray, weights: np.ndarray) -> Paired | None:
         """Compare two sides' weighted sums of mean scores. `shares` is shaped (2, weights, questions)."""
-        known = ~np.isnan(shares[0])
-        if not (asked := known.any(axis=0)).any():
+        if not (asked := ~np.isnan(shares[0]).all(axis=0)).any():
             return None
-        # Each question's part in that sum, so that one with answers at only some of the rates still counts there.
-        means = np.nanmean(shares, axis=2, keepdims=True)
-        parts = means + np.nan_to_num(shares - means) * (asked.sum() / known.sum(axis=1))[:, None]
-        first, second = (weights @ parts)[:, asked]
+        first, second = (question_parts(side[:, asked], weights) for side in shares)
         return Paired(asked.sum(), first.mean(), second.mean(), paired_difference(first, second, self.clusters[asked]))
+
+
+def question_parts(shares: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """A value for each column of `shares`, whose mean is the weighted sum of the rows' means.
+
+    So a question with answers at only some of the rates still counts at those.
+    """
+    means, filled = np.nanmean(shares, axis=1, keepdims=True), (~np.isnan(shares)).mean(axis=1, keepdims=True)
+    return weights @ (means + np.nan_to_num(shares - means) / filled)
 
 
 def comparison_table(

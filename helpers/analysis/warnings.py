@@ -63,19 +63,21 @@ def matched_by_baseline(comparisons: pd.DataFrame) -> Iterator[Caveat]:
                 f"A baseline matches {model}: over the whole curve in {whole['mode']} mode it scores {scores} "
                 f"({whole.against_model}), so its score is no evidence of understanding."
             )
-            yield Caveat(text, model, "a rule that needs no model does as well")
+            yield Caveat(text, model, "a simple rule does as well")
         elif len(own):
             here = own[own["mode"] == own["mode"].iloc[0]]
             last = here.iloc[-1]
             yield Caveat(
                 f"A baseline matches {model} at {_rates(here.rate)} in {last['mode']} mode. At rate {last.rate:g} it "
                 f"scores {last.accuracy:.0%} and {last.against_model} {last.against_accuracy:.0%}, so its score there "
-                "is no evidence of understanding."
+                "is no evidence of understanding.",
+                model,
             )
         elif whole.low <= 0:
             yield Caveat(
                 f"These questions are too few to tell whether {model} beats {whole.against_model}: over the whole "
-                f"curve in {whole['mode']} mode it scores {scores}."
+                f"curve in {whole['mode']} mode it scores {scores}.",
+                model,
             )
 
 
@@ -86,7 +88,7 @@ def many_invalid(answers: pd.DataFrame, accuracy: pd.DataFrame) -> Iterator[Cave
         if invalid / total >= MANY_INVALID or shares.max() >= MANY_INVALID_AT_ONE_RATE:
             kinds = answers.outcome[(answers.model == model) & answers.outcome.isin(INVALID)].value_counts()
             room = " Give it more room with `--model-option max_tokens=N`." if kinds.index[0] == "truncated" else ""
-            brief = f"up to {shares.max():.0%} of replies are invalid" * (shares.max() >= MANY_INVALID_AT_ONE_RATE)
+            brief = f"up to {shares.max():.0%} of replies are invalid" * bool(shares.max() >= MANY_INVALID_AT_ONE_RATE)
             text = (
                 f"{invalid:,} of {total:,} answers from {model} are invalid ({_counts(kinds)}), and up to "
                 f"{shares.max():.0%} at rate {shares.idxmax():g}. They count as not right.{room}"
@@ -116,7 +118,7 @@ def failed(answers: pd.DataFrame) -> Iterator[Caveat]:
         )
 
 
-def favoured_position(answers: pd.DataFrame, is_shuffled: bool) -> Iterator[str]:
+def favoured_position(answers: pd.DataFrame, is_shuffled: bool) -> Iterator[Caveat]:
     """Where a model picks one position far more often than it is right."""
     remedy = (
         "The options were shuffled, so that favours no question."
@@ -131,9 +133,10 @@ def favoured_position(answers: pd.DataFrame, is_shuffled: bool) -> Iterator[str]
         shares = (picks[["answer", "gold"]] == position).astype(float).groupby(picks.question_id).mean()
         test = paired_difference(shares.answer, shares.gold, picks.groupby("question_id").cluster.first())
         if test.value >= POSITION_EXCESS and test.p * len(excess) < 0.05:
-            yield (
+            yield Caveat(
                 f"{model} favours one position: it picks option {position:g} in {shares.answer.mean():.0%} of its "
-                f"answers, where that is right in {shares.gold.mean():.0%}. {remedy}"
+                f"answers, where that is right in {shares.gold.mean():.0%}. {remedy}",
+                model,
             )
 
 
@@ -163,11 +166,12 @@ def too_few_questions(answers: pd.DataFrame, accuracy: pd.DataFrame, available: 
     yield f"Too few questions for fine differences: {state}. About {needed:,} would give ±3 points{spread}.{more}"
 
 
-def bad_fits(fits: pd.DataFrame) -> Iterator[str]:
+def bad_fits(fits: pd.DataFrame) -> Iterator[Caveat]:
     for curve in fits.dropna(subset="missed_rate").drop_duplicates(["model", "mode"]).itertuples():
-        yield (
+        yield Caveat(
             f"A smooth curve fits {curve.model} badly in {curve.mode} mode, worst at rate {curve.missed_rate:g}. "
-            "Its line joins the points instead, with their own intervals."
+            "Its line joins the points instead, with their own intervals.",
+            curve.model,
         )
 
 

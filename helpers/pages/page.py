@@ -13,7 +13,7 @@ from markupsafe import Markup
 from helpers.core.advice import reworded
 from helpers.core.files import write_json, write_text
 from helpers.core.tables import write_table
-from helpers.pages.section import Section, voiding, warnings_by_kind
+from helpers.pages.section import Section, are_repeats, voiding, warnings_by_kind
 from helpers.pages.style import save_figure
 
 _TEMPLATES = Path(__file__).parent / "templates"
@@ -28,10 +28,10 @@ def write_page(
 ) -> list[Path]:
     """Write the sections' files and plots beside `path`, and the page last. `notebooks` is as for `reworded`.
 
-    The `html` of an `opening` stands above the findings, and any section's long list of those is then folded.
+    The `html` and plots of an `opening` stand above the findings, and any section's long list of those is then folded.
     """
     folder, paths = path.parent, []
-    for section in sections:
+    for section in filter(None, [opening, *sections]):
         paths += [_write_file(folder / name, content) for name, content in section.files.items()]
         for plot in section.plots:
             if plot.figure:
@@ -53,7 +53,7 @@ def render(template: Path, **values: object) -> Markup:
         lstrip_blocks=True,
     )
     environment.filters.update(cell=cell, image_uri=_image_uri, svg_uri=_data_uri, voiding=voiding)
-    environment.tests["figures"] = is_numeric
+    environment.tests.update(figures=is_numeric, repeats=are_repeats)
     return Markup(environment.get_template(template.name).render(**values))
 
 

@@ -69,6 +69,11 @@ def warnings_by_kind(sections: Sequence[Section]) -> dict[str, list[str]]:
     return kinds
 
 
+def are_repeats(warnings: Sequence[str]) -> bool:
+    """Whether they say one thing of many models, so that the first may stand for the rest."""
+    return len(warnings) > 2 and all(getattr(warning, "models", ()) for warning in warnings)
+
+
 def voiding(warnings: Iterable[str], models: Sequence[str], and_general: bool = False, named: bool = True) -> list[str]:
     """In brief, the warnings that void a finding on these models."""
     notes = [warning for warning in warnings if isinstance(warning, Note) and warning.voids]
@@ -76,4 +81,4 @@ def voiding(warnings: Iterable[str], models: Sequence[str], and_general: bool = 
     for model in dict.fromkeys(models):
         if reasons := list(dict.fromkeys(note.voids for note in notes if model in note.models)):
             found += [f"{model}: {'; '.join(reasons)}"] if named else reasons
-    return found
+    return found if len(found) <= 3 else [*found[:2], f"{len(found) - 2} more are under Warnings"]

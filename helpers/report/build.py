@@ -3,6 +3,7 @@
 import importlib
 import pkgutil
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -70,10 +71,15 @@ def build_report(folder: Path) -> Report:
     return _write_report(Results(Path(folder)))
 
 
+def build_sections(results: Results, without: Sequence[str] = ()) -> list[Section]:
+    names = [found.name for found in pkgutil.iter_modules(section_modules.__path__) if found.name not in without]
+    modules = [importlib.import_module(f"{section_modules.__name__}.{name}") for name in names]
+    built = (module.build(results) for module in sorted(modules, key=lambda module: module.ORDER))
+    return [_marked(section, results) for section in built if section]
+
+
 def _write_report(results: Results) -> Report:
-    names = [f"{section_modules.__name__}.{found.name}" for found in pkgutil.iter_modules(section_modules.__path__)]
-    modules = sorted(map(importlib.import_module, names), key=lambda module: module.ORDER)
-    sections = [_marked(section, results) for module in modules if (section := module.build(results))]
+    sections = build_sections(results)
     opening = opening_section(results, [warning for section in sections for warning in section.warnings])
     files = write_page(results.folder / "report.html", results.marked(results.title), sections, NOTEBOOKS, opening)
     return Report(results, sections, files)

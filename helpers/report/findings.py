@@ -87,7 +87,7 @@ def leader(results: Results, mode: str) -> Note | None:
         return None
     open_tests = [test for test in tests if not _is_ahead(test)]
     nearest = (open_tests or tests)[0]
-    figures = f"{_areas(nearest)}, a difference of {change_text(nearest, ' points')}"
+    figures = areas_text(nearest)
     if len(tests) == 1:
         verdict = "is clearly ahead of" if _is_ahead(nearest) else "is not clearly ahead of"
         verdict = "is clearly behind" if nearest.significant and nearest.difference < 0 else verdict
@@ -112,18 +112,19 @@ def mode_contrast(results: Results, mode: str, against: str) -> Iterator[Note]:
     if len(tests) == 1:
         [test] = tests
         verdict = (
-            ("clearly worse", "clearly better")[test.difference > 0] if test.significant else "not clearly different"
+            ("clearly worse", "clearly better")[test.difference > 0]
+            if test.significant
+            else "not clearly better or worse"
         )
         yield Note(
-            f"{test.model} is {verdict} in {mode} mode {'than' if test.significant else 'from'} in {against}: "
-            f"{_areas(test)}, a difference of {change_text(test, ' points')}.",
+            f"{test.model} is {verdict} in {mode} mode than in {against}: {areas_text(test)}.",
             models=[test.model],
         )
     elif tests:
         worse, better = (sum(test.significant and sign * test.difference > 0 for test in tests) for sign in (-1, 1))
         yield Note(
-            f"In {mode} mode, {worse or 'none'} of {len(tests)} models do clearly worse than in {against}, and "
-            f"{better or 'none'} better. The area changes by {change_text(tests[0], ' points')} for {tests[0].model} "
+            f"In {mode} mode, {worse or 'none'} of {len(tests)} models do{'es' * (worse == 1)} clearly worse than in {against}, and "
+            f"{better or 'none'} better. The changes in area run from {change_text(tests[0], ' points')} for {tests[0].model} "
             f"to {change_text(tests[-1])} for {tests[-1].model}.",
             models=[tests[0].model, tests[-1].model],
         )
@@ -144,8 +145,10 @@ def _is_ahead(test: Any) -> bool:
     return test is not None and test.significant and test.difference > 0
 
 
-def _areas(test: Any) -> str:
-    return f"{test.accuracy:.0%} against {test.against_accuracy:.0%} over the whole curve"
+def areas_text(test: Any) -> str:
+    text = f"{test.accuracy:.0%} against {test.against_accuracy:.0%} over the whole curve, a difference of "
+    text += change_text(test, " points")
+    return text + " that does not survive the correction for many tests" * bool(test.p < 1 - LEVEL <= test.p_holm)
 
 
 def _crossing(results: Results, test: Any) -> str:

@@ -11,11 +11,11 @@ import pandas as pd
 from helpers.analysis.summary import NOT_REACHED
 from helpers.core.workbench import shown_path
 from helpers.pages.page import with_interval
-from helpers.pages.section import Section, voiding, warnings_by_kind
+from helpers.pages.section import Section, are_repeats, voiding, warnings_by_kind
 from helpers.report.results import Results
 
 _TERMINAL_RATES = 11
-_MOST_ALIKE = 3
+_MOST_FINDINGS = 3
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "–": "--"}
 _LATEX |= {sign: f"\\{sign}" for sign in "&%$#_{}"}
@@ -82,17 +82,18 @@ def terminal_text(opening: list[str], sections: Sequence[Section], paths: dict[s
     findings = [
         "\n  ! ".join([finding, *voiding(warnings, getattr(finding, "models", ()))])
         for section in sections
-        for finding in _first_few(section.findings)
+        for finding in _first_few(section.findings, len(section.findings) > _MOST_FINDINGS)
     ]
-    kinds = [f"{kind}. " + "\n  ".join(_first_few(alike)) for kind, alike in warnings_by_kind(sections).items()]
+    kinds = [
+        f"{kind}. " + "\n  ".join(_first_few(alike, are_repeats(alike)))
+        for kind, alike in warnings_by_kind(sections).items()
+    ]
     lists = ["\n- ".join([name, *lines]) for name, lines in (("Findings:", findings), ("Warnings:", kinds)) if lines]
     return "\n\n".join([*opening, *lists, "\n".join(f"{name + ':':8}{shown_path(at)}" for name, at in paths.items())])
 
 
-def _first_few(lines: list[str]) -> list[str]:
-    return (
-        lines if len(lines) <= _MOST_ALIKE else [*lines[:2], f"({len(lines) - 2} more like these are in the report.)"]
-    )
+def _first_few(lines: list[str], is_cut: bool) -> list[str]:
+    return [*lines[:2], f"(The report has {len(lines) - 2} more like these.)"] if is_cut else lines
 
 
 def markdown_table(table: pd.DataFrame, caption: str) -> str:

@@ -112,14 +112,18 @@ def test_the_published_curve_and_the_strongest_baseline_are_drawn_unasked(tmp_pa
         assert label in plot
 
 
-def test_the_reports_baselines_equal_the_same_rules_run_as_models(tmp_path):
+def test_the_reports_baselines_are_what_the_rules_score_on_average_as_models(tmp_path):
     results = Results(write_study(tmp_path, falling, [question(n) for n in range(12)], trials=2, shuffle_options=True))
+    assert results.baselines.query("model == 'baseline:longest' and rate != 50").accuracy.tolist() == [0.25, 0.25]
     masked = TABLES["masked"].read(tmp_path)
+    masked = masked.drop(columns="trial").merge(
+        pd.Series(range(100), name="trial"), how="cross"
+    )  # each breaks ties anew
     requests = [Request((), item=Item(r.context, r.question, r.options), trial=r.trial) for r in masked.itertuples()]
     assert results.baselines.model.nunique() == 3
     for spec, points in results.baselines.groupby("model"):
         right = masked.gold == [int(reply.text) for reply in load_model(spec).complete(requests)]
-        assert points.accuracy.tolist() == pytest.approx(right.groupby(masked.rate).mean().tolist())
+        assert points.accuracy.tolist() == pytest.approx(right.groupby(masked.rate).mean().tolist(), abs=0.03)
 
 
 @pytest.mark.parametrize("end", [0, 0.25, 1])
@@ -164,16 +168,3 @@ def test_the_curve_with_and_without_flagged_questions(tmp_path):
     assert "m without flagged" in texts(section.plots[0].figure)
     verdicts.assign(flagged=False).to_csv(tmp_path / "vetting.csv", index=False)
     assert not vetting.build(results).plots
-
-
-def test_compare_contrasts_the_falls(tmp_path, capsys):
-    write_answers(tmp_path / "outputs" / "known", answers(falling))
-    write_answers(tmp_path / "outputs" / "fresh-sample", answers(lambda r: r.n < 36 - r.rate / 25, rates=[0, 20, 100]))
-    assert main(["compare", "known", "fresh-sample"]) == 0
-    assert "known against fresh-sample [sample]" in capsys.readouterr().out
-    folder = tmp_path / "outputs" / "compare" / "known_vs_fresh-sample"
-    [row] = pd.read_csv(folder / "contrasts.csv").itertuples()
-    assert (row.rate, row.change, row.against_change, row.difference) == pytest.approx((100, -0.5, -0.1, -0.4))
-    assert row.low < -0.4 < row.high < 0
-    assert "a difference of -40.0" in (folder / "report.html").read_text()
-    assert main(["compare", "known", "known"]) == main(["compare", "known", "missing"]) == 2

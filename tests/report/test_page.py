@@ -43,7 +43,7 @@ def test_findings_come_first_and_the_page_stands_alone(page, report):
     assert {"Outcomes", "Heat map", "Cost and settings", "Single questions"} <= set(headings)
     assert "A fall alone is no evidence of recall" in page.text_content("#findings")
     assert "$0.2500" in page.inner_text("main")
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 6
     assert [url for url in page.requested if not url.startswith("data:")] == [report.page.as_uri()]
     assert page.errors == []
 
@@ -52,14 +52,14 @@ def test_filters_and_paging(page, report):
     page.goto(report.page.as_uri())
     show(page)
     page.click("#next")
-    assert page.text_content("#count") == "13 to 24 of 144 rows"
+    assert page.text_content("#count") == "13 to 24 of 48 lines, on 6 questions"
     show(page, verdict="unparsed", model="openai:plain")
-    assert page.text_content("#count") == "1 to 4 of 4 rows"
-    page.click("#rows tbody tr >> nth=3")
+    assert page.text_content("#count") == "1 to 4 of 4 lines, on 1 question"
+    page.click(".line >> nth=3")
     show(page)
     assert page.text_content("#reply pre") == "openai:plain on q2\r\n at 100, strict, 2"
     page.fill("#search", "KEEPER 3")
-    assert page.text_content("#count") == "No row matches"
+    assert page.text_content("#count") == "No question matches"
     assert page.is_hidden("#detail")
 
 
@@ -81,7 +81,7 @@ def test_hostile_text_stays_text(page, report):
     page.goto(report.page.as_uri())
     page.fill("#search", "onerror")
     show(page, rate=0)
-    page.click("#rows tbody tr >> nth=1")
+    page.click(".line >> nth=1")
     show(page)
     assert page.text_content("#original p") == f"{HOSTILE}\n  indented"
     assert page.text_content("#reply pre") == f"{MODELS[1]} on {HOSTILE}\r\n at 0, regular, 1"

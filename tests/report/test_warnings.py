@@ -72,9 +72,40 @@ def test_notes_uneven_grids_and_more_questions(tmp_path):
 
 def test_a_baseline_that_matches_the_model(tmp_path):
     found = warned(write_study(tmp_path / "easy", lambda r: True, QUESTIONS))
-    assert "not clearly better than baseline:overlap at any rate" in found
+    assert "A baseline matches m: over the whole curve in regular mode it scores 100% and the rule 100%" in found
     hard = [question(n, context="Nothing here helps.") for n in range(40)]
     assert "baseline" not in warned(write_study(tmp_path / "hard", lambda r: True, hard))
+
+
+def test_a_lead_that_is_only_unproven_is_not_called_a_match(tmp_path):
+    hard = [question(n, context="Nothing here helps.") for n in range(8)]
+    found = warned(write_study(tmp_path, lambda r: r.n < 6 and (r.rate == 0 or r.n < 4), hard))
+    assert "matches" not in found
+    assert "too few to tell whether m beats baseline:" in found
+
+
+def test_shuffling_is_not_advised_where_it_was_used(tmp_path):
+    rows = answers(lambda r: r.n % 4 == 1).assign(answer=2)
+    assert "--shuffle-options" in warned(write_answers(tmp_path, rows))
+    found = warned(write_answers(tmp_path, rows, settings={"shuffle_options": True}))
+    assert "favours one position" in found and "--shuffle-options" not in found
+
+
+def test_rate_0_is_not_called_unmasked_where_numbers_were_converted(tmp_path):
+    numbers = TABLES["numbers"].read(write_study(tmp_path, lambda r: r.n == 0, QUESTIONS[:4]))
+    numbers.at[0, "changes"] = [{"field": "context", "start": 0, "end": 1, "old": "1", "new": "2"}]
+    TABLES["numbers"].write(numbers, tmp_path)
+    assert "m is at chance at rate 0" in warned(tmp_path)
+    assert Results(tmp_path).summary.note.tolist() == ["not above chance at rate 0"]
+
+
+def test_a_curve_that_no_smooth_line_fits_is_named(tmp_path):
+    rows = answers(lambda r: r.n < (36 if r.rate % 10 == 0 else 16), rates=range(0, 101, 5))
+    assert "A smooth curve fits m badly in regular mode" in warned(write_answers(tmp_path, rows))
+    points = Results(tmp_path).accuracy
+    assert points[["fit", "fit_low", "fit_high"]].to_numpy() == pytest.approx(
+        points[["accuracy", "low", "high"]].to_numpy()
+    )
 
 
 def test_what_the_masks_give_away(tmp_path):

@@ -21,7 +21,7 @@ def build(results: Results) -> Section:
     # More room would not help the embedded model with a calculation.
     able = accuracy[accuracy.model != EMBEDDED_MODEL] if results.is_calculation else accuracy
     sample = "These questions are a bundled, model-written sample. The figures say nothing about any real benchmark."
-    nothing = f"{'not clearly above chance' if results.chance else 'near 0'} at rate 0"
+    nothing = "not clearly above chance" if results.chance else "near 0 from the start"
     # The advice is the same for all of them, so only the first has it.
     ends = [f" {_advice(results)}" * (place == 0) for place in range(len(at_chance))]
     is_shuffled = bool(results.record.get("settings", {}).get("shuffle_options"))

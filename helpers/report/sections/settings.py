@@ -6,10 +6,12 @@ from typing import Any
 
 import pandas as pd
 
+from helpers.core.files import fingerprint
 from helpers.pages.section import Section, Table
 from helpers.report.results import Results
 
 ORDER = 90
+_NOT_COMPARED = ("preset", "questions", "data", "columns", "answer_format", "models", "model_options", "temperature")
 _USAGE = {"requests": "Requests sent", "reused": "Reused", "input_tokens": "Tokens in", "output_tokens": "Tokens out"}
 
 
@@ -31,6 +33,25 @@ def build(results: Results) -> Section | None:
         if rows := list(_flatten(values)):
             tables.append(Table(caption, pd.DataFrame(rows, columns=["Name", "Value"]), folded=caption != "Settings"))
     return Section(title="Cost and settings", tables=tables) if tables else None
+
+
+def differing_settings(cases: Mapping[str, Results]) -> pd.DataFrame:
+    """What shapes the results and is not the same in all of `cases`, other than which questions they ask."""
+    shared = set.intersection(*(set(case.models) for case in cases.values()))
+    columns = {}
+    for name, case in cases.items():
+        record, answers = case.record, case.answers
+        grid = {"rates": [f"{rate:g}" for rate in sorted(answers.rate.unique())], "modes": case.modes}
+        values = {key: value for key, value in record.get("settings", {}).items() if key not in _NOT_COMPARED}
+        values |= grid | {"trials": answers.trial.nunique(), "rules of step": record.get("rules", {})}
+        values |= {key: record.get("case", {}).get(key) for key in ("task", "language", "mask", "numbers")}
+        for spec in shared & record.get("models", {}).keys():
+            model = record["models"][spec]
+            prompt = fingerprint(model["wording"].get("template"))[:8] if model.get("wording") else None
+            values[spec] = {"options": model.get("options"), "answers by": model.get("answers_by"), "prompt": prompt}
+        columns[name] = dict(_flatten(values))
+    table = pd.DataFrame(columns, dtype=object).fillna("not set")
+    return table[table.nunique(axis=1) > 1].reset_index(names="What differs")
 
 
 def _cost(users: Mapping[str, Any]) -> Table:
