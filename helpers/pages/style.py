@@ -196,7 +196,8 @@ def shorten_apart(texts: Sequence[str], length: int) -> list[str]:
     found = []
     for text, own in zip(texts, short, strict=True):
         alike = [other for other, theirs in zip(texts, short, strict=True) if theirs == own and other != text]
-        start = max((len(os.path.commonprefix([text, other])) for other in alike), default=0) - length // 6
+        common = (os.path.commonprefix([text, other]) for other in alike)  # noqa: RUF071 (these are no paths)
+        start = max(map(len, common), default=0) - length // 6
         found.append(shorten(f"{text[: length // 4]}…{text[start:]}", length + length // 4) if start > 0 else own)
     return found
 

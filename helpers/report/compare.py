@@ -153,9 +153,8 @@ def _headline(areas: pd.DataFrame, verdicts: list[Note]) -> Note:
 
 def _area_verdict(test: Any) -> Note:
     rival = "" if test.model == test.against_model else f"{test.against_model} "
-    how = (
-        ("clearly lower", "clearly higher")[test.difference > 0] if test.significant else "not clearly higher or lower"
-    )
+    how = ("scores clearly lower", "scores clearly higher")[test.difference > 0]
+    how = how if test.significant else "does not score clearly higher or lower"
     return _about(
         test,
         f"In {test.mode} mode, {test.model} {how} on {test.case} than {rival}on {test.against_case}: "

@@ -123,9 +123,10 @@ def mode_contrast(results: Results, mode: str, against: str) -> Iterator[Note]:
     elif tests:
         worse, better = (sum(test.significant and sign * test.difference > 0 for test in tests) for sign in (-1, 1))
         yield Note(
-            f"In {mode} mode, {worse or 'none'} of {len(tests)} models do{'es' * (worse == 1)} clearly worse than in {against}, and "
-            f"{better or 'none'} better. The changes in area run from {change_text(tests[0], ' points')} for {tests[0].model} "
-            f"to {change_text(tests[-1])} for {tests[-1].model}.",
+            f"In {mode} mode, {worse or 'none'} of {len(tests)} models do{'es' * (worse == 1)} clearly worse than in "
+            f"{against}, and {better or 'none'} better. The changes in area run from "
+            f"{change_text(tests[0], ' points')} for {tests[0].model} to {change_text(tests[-1])} "
+            f"for {tests[-1].model}.",
             models=[tests[0].model, tests[-1].model],
         )
 

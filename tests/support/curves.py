@@ -15,7 +15,7 @@ SHAPES = {
 
 
 def simulate(random, truth, rates, questions=100, *, trials=1, passage=1, nested=True):
-    """Whether each question is right, by trial and rate, and its cluster. Nested masks make neighbouring rates alike."""
+    """Whether each question is right, by trial and rate, and its cluster. Nested masks make near rates alike."""
     clusters = np.arange(questions) // passage
     ease = (random.normal(size=questions) + random.normal(size=questions)[clusters]) / 2
     alike = 0.7 * nested * np.exp(-np.abs(rates[:, None] - rates) / 30)

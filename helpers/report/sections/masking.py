@@ -42,9 +42,9 @@ def _converted(results: Results) -> Iterator[_Count]:
     numbers = results.table("numbers")
     changed = int(numbers.changes.map(bool).sum())
     finding = f"Number conversion changed {changed:,} of {len(numbers):,} questions."
-    finding += (
-        " So rate 0 is not the original text. It can falsify a key, such as an age that follows from a year that was kept."
-    ) * (changed > 0)
+    if changed:
+        finding += " So rate 0 is not the original text."
+        finding += " It can falsify a key, such as an age that follows from a year that was kept."
     if changed or str(results.record.get("settings", {}).get("numbers") or results.case.numbers.factor) != "off":
         yield _Count("Questions changed by number conversion", changed, len(numbers), finding)
 

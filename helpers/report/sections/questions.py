@@ -11,8 +11,8 @@ from helpers.report.rows import PackedRows, pack_rows
 
 ORDER = 100
 _HOW = (
-    "Each line is one question across the rates: ✓ right, ✗ wrong, ? invalid, – not counted. Click a rate for its reply. "
-    "The page's address keeps the view, so you can share it with the file."
+    "Each line is one question across the rates: ✓ right, ✗ wrong, ? invalid, – not counted. Click a rate for its "
+    "reply. The page's address keeps the view, so you can share it with the file."
 )
 
 
