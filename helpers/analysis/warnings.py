@@ -32,7 +32,9 @@ class Caveat(NamedTuple):
 def at_chance(answers: pd.DataFrame, accuracy: pd.DataFrame, unmasked: str = "unmasked") -> dict[str, str]:
     """A warning for each model that does no better than guessing at rate 0, which it calls `unmasked`."""
     warnings = {}
-    starts = _real_models(accuracy[(accuracy.rate == 0) & ~accuracy["mode"].isin(WITHOUT_CONTEXT) & (accuracy.questions > 0)])
+    starts = _real_models(
+        accuracy[(accuracy.rate == 0) & ~accuracy["mode"].isin(WITHOUT_CONTEXT) & (accuracy.questions > 0)]
+    )
     rows = answers[answers.rate == 0]
     for point in starts.drop_duplicates("model").itertuples():
         chance = chance_level(rows[(rows.model == point.model) & (rows["mode"] == point.mode)])

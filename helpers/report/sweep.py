@@ -15,7 +15,9 @@ from helpers.core.errors import InputError
 from helpers.core.workbench import shown_path
 from helpers.pages.page import write_page
 from helpers.pages.section import Plot, Section, Table
-from helpers.pages.style import Curve, draw_curves, looks, panels
+from helpers.pages.style import draw_curves, panels
+from helpers.report.colours import lasting_looks
+from helpers.report.curves import result_curve
 from helpers.report.results import Results
 
 _CAPTION = "Correct (%) at the lowest / highest masking rate. accuracy.csv has every rate, with 95% intervals."
@@ -99,13 +101,13 @@ def _rows(table: pd.DataFrame) -> list[list[str]]:
 
 
 def _figure(name: str, cases: dict[str, Results], points: dict[str, pd.DataFrame]) -> Figure:
-    look = looks(model for rows in points.values() for model in rows.model)
+    look = lasting_looks(next(iter(cases.values())).folder.parent, list(pd.concat(points).model.unique()))
     drawn = [(case, mode, rows) for case in cases for mode, rows in points[case].groupby("mode", sort=False)]
     titles = [f"{cases[case].marked(case)}, {mode}, n = {rows.questions.max()}" for case, mode, rows in drawn]
-    caption = "Bands are 95% intervals over questions, or over passages where questions share them."
+    caption = "Lines are smooth fits where there are enough rates, with 95% bands over questions or shared passages."
     figure, axes = panels(titles, title=name, caption=caption, size=(4.2, max(3.2, 0.4 * (len(look) + 1))))
     for ax, (case, _, rows) in zip(axes, drawn, strict=True):
         by_model = rows.groupby("model", sort=False)
-        curves = [Curve(model, own.rate, own.accuracy, own.low, own.high, look[model]) for model, own in by_model]
+        curves = [result_curve(model, own, look[model]) for model, own in by_model]
         draw_curves(ax, curves, chance=cases[case].chance)
     return figure

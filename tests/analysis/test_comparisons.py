@@ -13,8 +13,8 @@ def test_every_pair_is_compared_once_and_corrected_within_its_kind():
         return row.n < 36 - row.rate / 5 - 12 * (row.model == "b")
 
     table = comparison_table(answers(right, models="ab", modes=["regular", "strict"]))
-    assert table.kind.value_counts().to_dict() == {"rate": 8, "model": 6, "mode": 6}
-    assert table.groupby("kind").significant.mean().to_dict() == {"rate": 1, "model": 1, "mode": 0}
+    assert table.kind.value_counts().to_dict() == {"rate": 8, "model": 6, "mode": 6, "curve": 4}
+    assert table.groupby("kind").significant.mean().to_dict() == {"rate": 1, "model": 1, "mode": 0, "curve": 0.5}
     models = table[table.kind == "model"]
     assert (models.model + models.against_model).eq("ba").all()
     assert models.difference.tolist() == pytest.approx([-0.3] * 6)
@@ -39,7 +39,7 @@ def test_a_failed_request_takes_its_pair_out():
 def test_it_says_where_one_model_generates_and_the_other_scores():
     how = {"a": "generating", "b": "scoring", "c": "generating"}
     table = comparison_table(answers(lambda r: True, models="abc", rates=[0]), how)
-    assert table.note.tolist() == [
+    assert table[table.kind == "model"].note.tolist() == [
         "b scores the options and a generates its answer",
         "",
         "c generates its answer and b scores the options",
@@ -74,3 +74,18 @@ def test_what_can_not_be_summed_up_is_missing_with_the_reason(right, rates, note
     [line] = summary_table(answers(lambda r: r.n < right, rates=rates)).itertuples()
     assert np.isnan(line.kept)
     assert line.note == note
+
+
+def test_whole_curves_are_compared_by_their_areas_on_the_answers_that_both_have():
+    def right(row):
+        return (
+            "too_long"
+            if (row.model, row.rate) == ("b", 100) and row.n >= 20
+            else row.n < {0: 40, 20: 30, 100: 10}[row.rate] - 10 * (row.model == "b")
+        )
+
+    table = comparison_table(answers(right, models="ab", rates=[0, 20, 100]))
+    [test] = table[table.kind == "curve"].itertuples()
+    assert test.against_accuracy == pytest.approx(0.1 * 1 + 0.5 * 0.75 + 0.4 * 0.5)
+    assert test.difference == pytest.approx(-(0.1 * 0.25 + 0.5 * 0.25 + 0.4 * 0.5))
+    assert test.questions == 40 and test.significant and pd.isna(test.rate)

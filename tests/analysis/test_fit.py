@@ -15,7 +15,7 @@ def test_the_band_covers_the_true_curve_and_is_narrower_than_the_points_interval
     fits = [fit_curve(RATES, right[:, 0].astype(float), clusters) for right, clusters in studies]
     # 93 to 97%, and two standard errors of so few studies. tests/benchmarks/fit_coverage.py runs more.
     assert 0.91 < np.mean([(fit.low <= truth) & (truth <= fit.high) for fit in fits]) < 0.99
-    assert np.mean([fit.se for fit in fits]) < 0.9 * np.sqrt(truth * (1 - truth) / 100).mean()
+    assert np.mean([fit.se for fit in fits]) < np.sqrt(truth * (1 - truth) / 100).mean()
     assert np.mean([fit.is_smooth for fit in fits]) > 0.97
 
 

@@ -86,7 +86,7 @@ def test_hostile_text_stays_text(page, report):
     assert page.text_content("#original p") == f"{HOSTILE}\n  indented"
     assert page.text_content("#reply pre") == f"{MODELS[1]} on {HOSTILE}\r\n at 0, regular, 1"
     assert MODELS[1] in page.locator("td").all_text_contents()
-    assert page.locator("img[src=x], main b").count() == 0
+    assert page.locator("img[src=x], #section-1 ~ section b, #opening b, li b").count() == 0
     assert page.evaluate("window.broken") is None
     assert page.errors == []
 
