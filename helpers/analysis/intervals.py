@@ -67,6 +67,12 @@ def mean_interval(
     return Estimate(spread.mean, spread.se, floor + span * low, floor + span * high)
 
 
+def expected_margin(share: float, se: float, clusters: float) -> float:
+    """Half the width that `mean_interval` would give a share strictly between 0 and 1, with this standard error."""
+    low, high = _wilson(share, share * (1 - share) / se**2, stdtrit(clusters - 1, 1 - _TAIL))
+    return (high - low) / 2
+
+
 def paired_difference(
     first: ArrayLike, second: ArrayLike, clusters: ArrayLike | None = None, *, bounds: Bounds = (0, 1)
 ) -> Difference:

@@ -164,6 +164,7 @@ def too_few_questions(answers: pd.DataFrame, accuracy: pd.DataFrame, available: 
     else:
         state = f"{count:,} give intervals of up to ±{margin * 100:.0f} points"
     more = f" This case has {available:,}: add `--questions all`." if available and available > count else ""
+    more += advice(command=" `--precision 3` plans the cheapest way there.", notebook="") * bool(more)
     spread = ", if the passages or scenarios grow in number with them" * (clusters < answers.question_id.nunique())
     yield f"Too few questions for fine differences: {state}. About {needed:,} would give ±3 points{spread}.{more}"
 

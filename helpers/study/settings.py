@@ -32,6 +32,9 @@ _Rates = Annotated[
 _Modes = Annotated[Texts, AfterValidator(lambda names: [*dict.fromkeys([*filter(names.__contains__, MODES), *names])])]
 _Names = Annotated[Texts, AfterValidator(lambda names: [name for each in names for name in as_items(each)])]
 _Shots = Annotated[list[Seed], Field(min_length=1), BeforeValidator(as_items), AfterValidator(lambda n: sorted(set(n)))]
+_Points = Annotated[
+    float, Field(ge=0.1, le=50), Number, expecting("points of accuracy from 0.1 to 50, as in --precision 3")
+]
 _Factor = Annotated[str, BeforeValidator(lambda factor: str(number_factor(factor) or "off"))]
 _grid, _own = partial(setting, group="what is masked"), partial(setting, group="your own questions")
 _QUICK = PRESETS["quick"]
@@ -61,6 +64,7 @@ class Settings(RequestSettings):
     rates: _Rates = _grid(_QUICK["rates"], "per cent of lemmas to mask (quick: by 20)", "0,50,100")
     modes: _Modes = _grid(_QUICK["modes"], f"{', '.join(MODES)}, or one of notebook 04 (quick: regular)", "LIST")
     trials: Count = _grid(_QUICK["trials"], "draws of the masks (quick: 1)", "N")
+    precision: _Points | None = _grid(None, "choose questions, rates and trials for a band of ± this much", "POINTS")
     seed: Seed = _grid(DEFAULT_SEED, "moves masks and codes, not the order of questions (default: 12345)", "N")
     numbers: _Factor | None = _grid(None, "override the case's number conversion", "FACTOR|off")
     shuffle_options: Switch = _grid(False, "reorder options in each trial")

@@ -5,7 +5,7 @@ import numpy as np
 from helpers.analysis.fit import fit_curve
 from tests.support.curves import SHAPES, simulate
 
-STUDIES = 400
+STUDIES = 600
 DESIGNS = {
     "50 questions, 6 rates": (20, {"questions": 50}),
     "100, 21 rates": (5, {}),

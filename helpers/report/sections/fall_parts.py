@@ -9,7 +9,7 @@ import pandas as pd
 from helpers.analysis.baselines import PREFIX
 from helpers.analysis.fall_parts import BLANKS, CODES, INFORMATION, fall_parts
 from helpers.core.advice import advice
-from helpers.pages.section import Plot, Section
+from helpers.pages.section import Note, Plot, Section
 from helpers.pages.style import GREY, Curve, draw_curves, looks, panels
 from helpers.report.results import Results
 
@@ -44,9 +44,10 @@ def build(results: Results) -> Section | None:
 def _findings(parts: pd.DataFrame) -> Iterator[str]:
     for model, own in parts[~parts.model.str.startswith(PREFIX)].groupby("model", sort=False):
         last = {row.part: row for row in own[own.rate == own.rate.max()].itertuples()}
-        yield (
+        yield Note(
             f"At rate {own.rate.max():g}, reading codes costs {model} {_points(last[CODES])}, "
-            f"and the information lost {_points(last[INFORMATION])}."
+            f"and the information lost {_points(last[INFORMATION])}.",
+            models=[model],
         )
 
 
