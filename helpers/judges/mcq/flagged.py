@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from string import ascii_uppercase
 
 import pandas as pd
 
@@ -17,6 +18,8 @@ from helpers.pages.section import Section, Table
 
 FLAGGED_PAGE = "flagged.html"
 _FENCED = re.compile(r"```(?:[\w+#-]*[ \t]*\n)?(.*?)```", re.DOTALL)
+_MADE_ID = re.compile(r"q[0-9a-f]{12}(?:-\d+)?")
+_OPTION_NUMBERS = re.compile(r"\b[Oo]ptions? \d+(?:(?:, | and )\d+)*")
 _UNCHECKED = (
     "This judge can't check whether the key is right, whether another option is right too, or whether the question is "
     "clear: its rules see only a question's form."
@@ -35,6 +38,22 @@ class Review:
 
     mcq: Mcq
     ratings: list[Rating]
+
+    @property
+    def heading(self) -> str:
+        """An id that we made up means nothing to the file's author."""
+        if self.mcq.row is None:
+            return self.mcq.id
+        return f"Row {self.mcq.row}" + f": {self.mcq.id}" * (not _MADE_ID.fullmatch(self.mcq.id))
+
+    @property
+    def is_lettered(self) -> bool:
+        return not self.mcq.written_key.strip()[:1].isdigit()
+
+    def relabelled(self, reason: str) -> str:
+        """Our own reason, with the options called as the card calls them."""
+        letters = {str(number): letter for number, letter in enumerate(ascii_uppercase, 1) if self.is_lettered}
+        return _OPTION_NUMBERS.sub(lambda own: re.sub(r"\d+", lambda it: letters.get(it[0], it[0]), own[0]), reason)
 
     @property
     def faults(self) -> list[Rating]:

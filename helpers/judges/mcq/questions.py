@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,7 @@ class Mcq:
     keys: tuple[int, ...]  # the options marked correct, from 1; none or several is for the judge to find
     context: str = ""
     written_key: str = field(default="", compare=False)  # a table's cell, to show where it names no option
+    row: int | None = field(default=None, compare=False)  # in its table, as a spreadsheet shows it
 
     def as_json(self) -> str:
         """As a judge sees it: the published layout, after the context if there is one."""
@@ -50,7 +51,8 @@ def read_mcqs(path: Path, *, columns: Mapping[str, str] | None = None, answer_fo
         return _distinct([(path, mcq) for mcq in _from_rows(rows)])
     table = read_questions(path, columns=columns, answer_format=answer_format, any_keys=True)
     parts = table[["question_id", "question", "options", "keys", "context", "written_key"]].itertuples(index=False)
-    return [Mcq(name, question, tuple(options), *rest) for name, question, options, *rest in parts]
+    mcqs = [Mcq(name, question, tuple(options), *rest) for name, question, options, *rest in parts]
+    return [replace(mcq, row=row.number) for mcq, row in zip(mcqs, rows, strict=True)]
 
 
 def from_table(questions: pd.DataFrame) -> list[Mcq]:

@@ -93,6 +93,7 @@ def test_a_rejected_request_inherits_no_verdict_and_only_it_is_asked_again(serve
     verdicts = pd.read_csv(folder / "reasoning.csv")
     assert verdicts.verdict[verdicts.statement == "sly"].tolist() == ["unjudged"] * 2
     assert not macro(folder)["complete"] and "INCOMPLETE" in (folder / "report.html").read_text()
+    assert (folder / "report.html").read_text().count("Unjudged:</b> sly") == 1
     server.script, asked = by_the_letter, len(server.requests)
     assert macro(scored())["Comp"] == pytest.approx(13 / 24)
     assert len(server.requests) == asked + 2 and not (folder / "previous").exists()
@@ -171,6 +172,7 @@ def test_the_page_shows_what_each_answer_missed_or_contradicted_as_text(page):
     page.goto((folder / "report.html").as_uri())
     fox = page.locator("article").first
     assert markup in fox.inner_text() and not page.locator("img").count()
+    assert fox.locator(".score").inner_text() == "Comp 0.67 · Hall 1"
     assert fox.locator(".missed summary").all_inner_texts() == ["Missed: sly"]
     assert fox.locator(".contradicted summary").all_inner_texts() == ["Contradicted: small"]
     assert page.locator("article:visible").count() == 3
