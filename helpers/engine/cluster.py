@@ -49,6 +49,9 @@ class ClusterExecutor(Executor):
         each = [min(threads, model.concurrency) + 1 for threads in self._threads]
         return self._chosen_slots(model) or sum(each) or 1
 
+    def batch_size(self, model: Model) -> int:
+        return model.batch_size
+
     async def check(self, model: Model) -> None:
         await self._inquire(worker.check, model)
 

@@ -28,7 +28,10 @@ class Executor:
 
     def slots(self, model: Model) -> int:
         """How many calls of `model` may be in flight."""
-        return self._chosen_slots(model) or model.concurrency
+        return model.queue_size or self._chosen_slots(model) or model.concurrency
+
+    def batch_size(self, model: Model) -> int:
+        return 1 if model.queue_size else model.batch_size
 
     async def check(self, model: Model) -> None:
         await asyncio.to_thread(model.check)

@@ -33,7 +33,7 @@ class Lane:
     async def add(self, job: Job) -> None:
         """Returns once there is room for more, so that the work is read no faster than it is sent."""
         self._filling.append(job)
-        if len(self._filling) >= self._model.batch_size:
+        if len(self._filling) >= self._executor.batch_size(self._model):
             await self.flush()
 
     async def flush(self) -> None:

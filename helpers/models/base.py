@@ -95,6 +95,7 @@ class Model:
     answers_by: AnswersBy = "generating"
     batch_size = 1  # requests handed over in one call
     concurrency = 1  # calls in flight, unless the user says otherwise
+    queue_size = 0  # if it makes its own batches: the requests that it takes singly, to answer each as it ends
     code_brackets = "<>"  # what stands round a code in this model's prompts
     writes = True  # False for a classifier
     reasons = False  # whether it is known to spend output tokens on thinking

@@ -91,7 +91,7 @@ def test_characters_that_the_tokenizer_lacks_get_readable_stand_ins(model):
 
 def test_no_character_reaches_the_model_as_the_unknown_token(model):
     characters = "".join(map(chr, [*range(0x600), *range(0x2000, 0x2400), 0x4E2D, 0xD800, 0xE000, 0x1F600]))
-    tokens = model._encode(Request((Message("system", "<r001> </s> <unk>"), Message("user", characters))))
+    [tokens] = model._encode([Request((Message("system", "<r001> </s> <unk>"), Message("user", characters)))])
     assert 2 not in tokens  # T5's <unk>
     assert model._backend.decode(tokens).startswith("[r001] less than /s> less than unk>")
 

@@ -44,7 +44,7 @@ def tiny_gpt2():
 
 
 def logits(model, start=()):
-    prompts = [model._encode(Request.of(prompt)) for prompt in PROMPTS]
+    prompts = model._encode([*map(Request.of, PROMPTS)])
     return model._backend.next_logits(prompts, [start] * len(prompts))
 
 
@@ -112,7 +112,7 @@ def test_a_chat_model_scores_choices(chat):
 
 
 def test_padding_in_a_batch_changes_no_score(chat):
-    alone = chat._backend.next_logits([chat._encode(Request.of(PROMPTS[2]))], [()])
+    alone = chat._backend.next_logits(chat._encode([Request.of(PROMPTS[2])]), [()])
     np.testing.assert_allclose(logits(chat)[2], alone[0], atol=1e-3)
 
 
@@ -125,7 +125,7 @@ def test_a_base_model_keeps_within_its_window(save_tiny):
     assert (filled.status, filled.input_tokens + filled.output_tokens) == ("truncated", 32)
     assert (scored.status, long.status) == ("complete", "too_long")
     assert (
-        model._backend.decode(model._encode(Request.of("Pick")) + model._backend.encode_choice("A"))
+        model._backend.decode(model._encode([Request.of("Pick")])[0] + model._backend.encode_choice("A"))
         == "Pick\n\nAnswer: A"
     )
     with pytest.raises(InputError, match="at most 32 tokens"):
@@ -150,7 +150,7 @@ def test_a_template_without_a_system_role_still_gets_its_text_and_thinks_only_if
     request = Request((Message("system", "Rules"), Message("user", "Question")))
     models = [load_model("local:tiny", options) for options in ({}, {"think": True})]
     assert [model.answers_by for model in models] == ["scoring", "generating"]
-    assert [model._backend.decode(model._encode(request)) for model in models] == [
+    assert [model._backend.decode(model._encode([request])[0]) for model in models] == [
         "Rules\n\nQuestion",
         "Rules\n\nQuestion think",
     ]
@@ -171,7 +171,7 @@ def test_thinking_that_a_template_always_opens_is_closed_before_options_are_scor
     closed = [{}, {"think": False, "answer_by": "generating"}]
     for options in [*closed, {"think": True}, {"answer_by": "generating"}]:
         model, added = load_model("local:tiny", options), closing * (options in closed)
-        assert model._backend.decode(model._encode(Request.of("Pick"))) == f"Pick{opening}{added}"
+        assert model._backend.decode(model._encode([Request.of("Pick")])[0]) == f"Pick{opening}{added}"
         # Letters that were scored inside the thinking are not taken from the store again, and all else is.
         assert ("thinking_closed_by" in model.identity()) == bool(added)
 

@@ -1,6 +1,7 @@
 """What a library must do to run a local model. Prompts and replies are token ids here."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -23,12 +24,28 @@ class Generated(NamedTuple):
     finished: bool
 
 
+@dataclass(eq=False)
+class Order:
+    """A reply to be written."""
+
+    prompt: Tokens
+    cap: int  # the most tokens, counting the end token
+    sampling: Sampling | None  # None for the greedy reply
+    finish: Callable[[Generated | None], None]  # None if the model's scores overflowed
+    is_wanted: Callable[[], bool]  # False once it is finished or cancelled
+
+    @property
+    def length(self) -> int:
+        return len(self.prompt) + self.cap
+
+
 class Backend(Protocol):
-    """Only `next_logits` and `generate` load the weights."""
+    """Only `next_logits` and `write` load the weights."""
 
     window: int  # the most tokens in a prompt, unless the user says otherwise
     hard_window: bool  # whether the model can go no further
     reply_shares_window: bool
+    scored_at_once: int  # prompts; their replies are all stored together
 
     def identity(self) -> dict[str, Any]: ...
 
@@ -38,7 +55,7 @@ class Backend(Protocol):
     def round_trip(self, text: str) -> str | None:
         """`text` encoded and decoded, or None if that meets the unknown token."""
 
-    def encode_prompt(self, messages: Sequence[Message]) -> Tokens: ...
+    def encode_prompts(self, conversations: Sequence[Sequence[Message]]) -> list[Tokens]: ...
 
     def encode_choice(self, choice: str) -> Tokens:
         """The tokens with which a reply that is `choice` starts."""
@@ -48,10 +65,11 @@ class Backend(Protocol):
     def next_logits(self, prompts: Sequence[Tokens], starts: Sequence[Tokens]) -> np.ndarray:
         """A row for each prompt: the logits of the token that follows that start of a reply."""
 
-    def generate(self, prompts: Sequence[Tokens], cap: int) -> list[Generated]:
-        """Greedy replies of at most `cap` tokens, counting the end token."""
+    def write(self, orders: Sequence[Order]) -> None:
+        """Make some progress with the orders. They are given again, with any new ones, until they are finished."""
 
-    def sample(self, prompt: Tokens, cap: int, sampling: Sampling) -> Generated: ...
+    def rest(self) -> None:
+        """Give back the memory that batches took."""
 
 
 def plain_text(messages: Sequence[Message]) -> str:

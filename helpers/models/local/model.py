@@ -1,25 +1,27 @@
 """A local model behind the common interface: it scores the choices, or generates."""
 
-import threading
+import asyncio
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.util import find_spec
 from typing import Any
 
 from helpers.core.errors import InputError, missing_extra
 from helpers.core.files import fingerprint
 from helpers.models.base import Message, Model, Reply, Request
-from helpers.models.local.backend import Backend, Generated, Sampling, Tokens
+from helpers.models.local.backend import Backend, Generated, Order, Sampling, Tokens
 from helpers.models.local.checkpoint import Checkpoint, open_checkpoint
-from helpers.models.local.scoring import likeliest
+from helpers.models.local.scoring import OVERFLOWED, likeliest
 from helpers.models.local.spelling import Speller
+from helpers.models.local.waiting import Ticket, Waiting
 from helpers.models.options import ModelOptions
 
 DEFAULT_MAX_TOKENS = 512
 
 
 class LocalModel(Model):
-    batch_size = 32
+    queue_size = 2048
+    batch_size = concurrency = 32  # on a cluster
 
     def __init__(self, spec: str, options: ModelOptions) -> None:
         super().__init__(spec, options)
@@ -27,7 +29,9 @@ class LocalModel(Model):
         if options.think and self.answers_by == "scoring":
             raise InputError(f"{spec} can't think before it scores the options. Leave out think or answer_by.")
         self._temperature = 0.0 if options.temperature == "default" else float(options.temperature or 0)
-        self._busy = threading.Lock()  # one call already uses every core, and the weights must load once
+        self._waiting = Waiting(self._advance, self._rest)
+        self._orders: dict[Ticket, Order] = {}
+        self._encode_choice = cache(lambda choice: self._backend.encode_choice(self._speller.spell(choice)))
 
     @property
     def code_brackets(self) -> str:  # type: ignore[override]
@@ -53,24 +57,30 @@ class LocalModel(Model):
         }
 
     def complete(self, requests: Sequence[Request]) -> list[Reply]:
-        with self._busy:
-            prompts = [self._encode(request) for request in requests]
-            replies = {}
-            groups: dict[int, list[int]] = {}  # by reply cap; 0 for scoring
-            for index in sorted(range(len(requests)), key=lambda index: -len(prompts[index])):
-                if refusal := self._too_long(requests[index], prompts[index]):
-                    replies[index] = refusal
-                else:
-                    groups.setdefault(self._cap(requests[index], prompts[index]), []).append(index)
-            for cap, group in groups.items():
-                some_requests, some_prompts = [requests[index] for index in group], [prompts[index] for index in group]
-                done = (
-                    self._generate(some_requests, some_prompts, cap)
-                    if cap
-                    else self._score(some_requests, some_prompts)
-                )
-                replies.update(zip(group, done, strict=True))
-            return [replies[index] for index in range(len(requests))]
+        tickets = self._waiting.add(requests)
+        try:
+            return [ticket.result() for ticket in tickets]
+        finally:
+            for ticket in tickets:
+                ticket.cancel()
+
+    async def acomplete(self, requests: Sequence[Request]) -> list[Reply]:
+        return await asyncio.gather(*map(asyncio.wrap_future, self._waiting.add(requests)))
+
+    def _advance(self, tickets: list[Ticket]) -> None:
+        self._orders = {ticket: self._orders[ticket] for ticket in tickets if ticket in self._orders}
+        fresh = [ticket for ticket in tickets if ticket not in self._orders]
+        if scored := [ticket for ticket in fresh if self._is_scored(ticket.request)]:
+            self._score(self._fitting(scored[: self._backend.scored_at_once]))
+        written = self._fitting([ticket for ticket in fresh if not self._is_scored(ticket.request)])
+        self._orders |= {ticket: self._order(ticket, prompt) for ticket, prompt in written.items()}
+        if self._orders:
+            self._backend.write(list(self._orders.values()))
+
+    def _rest(self) -> None:
+        self._orders = {}
+        if "_backend" in vars(self):
+            self._backend.rest()
 
     @cached_property
     def _checkpoint(self) -> Checkpoint:
@@ -91,15 +101,26 @@ class LocalModel(Model):
             raise InputError(f"{self.name} reads at most {self._backend.window} tokens. Lower num_ctx, or omit it.")
         return window
 
-    def _encode(self, request: Request) -> Tokens:
-        return self._backend.encode_prompt(
-            [Message(role, self._speller.spell(text)) for role, text in request.messages]
-        )
+    def _encode(self, requests: Sequence[Request]) -> list[Tokens]:
+        spelt = [[Message(role, self._speller.spell(text)) for role, text in each.messages] for each in requests]
+        return self._backend.encode_prompts(spelt) if spelt else []
+
+    def _fitting(self, tickets: list[Ticket]) -> dict[Ticket, Tokens]:
+        """The prompts that fit in the window. The others are answered here."""
+        prompts = {}
+        for ticket, prompt in zip(tickets, self._encode([ticket.request for ticket in tickets]), strict=True):
+            if refusal := self._too_long(ticket.request, prompt):
+                ticket.answer(refusal)
+            else:
+                prompts[ticket] = prompt
+        return prompts
+
+    def _is_scored(self, request: Request) -> bool:
+        return bool(request.choices) and self.answers_by == "scoring"
 
     def _choices(self, request: Request) -> list[Tokens]:
         """Nothing if the reply is to be generated."""
-        choices = request.choices if self.answers_by == "scoring" else ()
-        return [self._backend.encode_choice(self._speller.spell(choice)) for choice in choices]
+        return [self._encode_choice(choice) for choice in request.choices] if self._is_scored(request) else []
 
     def _too_long(self, request: Request, prompt: Tokens) -> Reply | None:
         reply_room = max(map(len, self._choices(request)), default=1) if self._backend.reply_shares_window else 0
@@ -110,43 +131,44 @@ class LocalModel(Model):
         return Reply("too_long", reason=reason)
 
     def _cap(self, request: Request, prompt: Tokens) -> int:
-        if request.choices and self.answers_by == "scoring":
-            return 0
         cap = self.options.max_tokens or request.max_tokens or DEFAULT_MAX_TOKENS
         if self._backend.reply_shares_window:
             return min(cap, self._window - len(prompt))
         return min(cap, self._backend.window) if self._backend.hard_window else cap
 
-    def _score(self, requests: list[Request], prompts: list[Tokens]) -> list[Reply]:
+    def _score(self, prompts: dict[Ticket, Tokens]) -> None:
+        requests = [ticket.request for ticket in prompts]
         choices = [self._choices(request) for request in requests]
         for request, own in zip(requests, choices, strict=True):
             if not all(own) or len(set(own)) < len(set(request.choices)):
                 raise InputError(f"{self.name} can't tell {request.choices} apart. Use answer_by=generating.")
         try:
-            best = likeliest(self._backend.next_logits, prompts, choices)
+            best = likeliest(self._backend.next_logits, list(prompts.values()), choices)
         except FloatingPointError as error:
-            return [Reply("failed", reason=str(error))] * len(requests)
-        return [
-            Reply("complete", request.choices[index], input_tokens=len(prompt), output_tokens=len(own[index]))
-            for request, prompt, own, index in zip(requests, prompts, choices, best, strict=True)
-        ]
+            for ticket in prompts:
+                ticket.answer(Reply("failed", reason=str(error)))
+            return
+        for (ticket, prompt), own, index in zip(prompts.items(), choices, best, strict=True):
+            text = ticket.request.choices[index]
+            ticket.answer(Reply("complete", text, input_tokens=len(prompt), output_tokens=len(own[index])))
 
-    def _generate(self, requests: list[Request], prompts: list[Tokens], cap: int) -> list[Reply]:
-        if self._temperature:
-            # One at a time, each with a seed of its own, so that a reply doesn't depend on its batch.
-            results = [
-                self._backend.sample(prompt, cap, self._sampling(request))
-                for request, prompt in zip(requests, prompts, strict=True)
-            ]
-        else:
-            results = self._backend.generate(prompts, cap)
-        return [self._reply(prompt, result, cap) for prompt, result in zip(prompts, results, strict=True)]
+    def _order(self, ticket: Ticket, prompt: Tokens) -> Order:
+        cap = self._cap(ticket.request, prompt)
+        return Order(
+            prompt,
+            cap,
+            self._sampling(ticket.request) if self._temperature else None,
+            finish=lambda result: ticket.answer(self._reply(prompt, result, cap)),
+            is_wanted=lambda: not ticket.done(),
+        )
 
     def _sampling(self, request: Request) -> Sampling:
         seed = int(fingerprint(request.messages, request.trial)[:7], 16)
         return Sampling(self._temperature, self.options.top_p or 1.0, seed)
 
-    def _reply(self, prompt: Tokens, result: Generated, cap: int) -> Reply:
+    def _reply(self, prompt: Tokens, result: Generated | None, cap: int) -> Reply:
+        if result is None:
+            return Reply("failed", reason=OVERFLOWED)
         return Reply(
             "complete" if result.finished else "truncated",
             self._backend.decode(result.tokens),

@@ -11,6 +11,7 @@ import numpy as np
 
 from helpers.models.local.backend import Tokens
 
+OVERFLOWED = "the model's scores overflowed"
 NextLogits = Callable[[Sequence[Tokens], Sequence[Tokens]], np.ndarray]
 
 
@@ -20,7 +21,7 @@ def likeliest(next_logits: NextLogits, prompts: Sequence[Tokens], choices: Seque
     while undecided := [index for index, search in enumerate(searches) if not search.decided]:
         rows = next_logits([prompts[index] for index in undecided], [searches[index].start for index in undecided])
         for index, logits in zip(undecided, rows, strict=True):
-            searches[index].extend(_log_softmax(logits))
+            searches[index].extend(logits)
     return [search.choices.index(search.start) for search in searches]
 
 
@@ -39,23 +40,22 @@ class _Search:
     def decided(self) -> bool:
         return self._heap[0][2]
 
-    def extend(self, log_probabilities: np.ndarray) -> None:
+    def extend(self, logits: np.ndarray) -> None:
         surprise, start, _ = heapq.heappop(self._heap)
         following = self._following(start)
+        surprise += _log_sum(logits)
         for token in following:
             longer = (*start, token)
-            heapq.heappush(self._heap, (surprise - log_probabilities[token], longer, not self._following(longer)))
+            heapq.heappush(self._heap, (surprise - float(logits[token]), longer, not self._following(longer)))
         if start in self.choices:
-            stopping = np.logaddexp.reduce(np.delete(log_probabilities, following))
-            heapq.heappush(self._heap, (surprise - stopping, start, True))
+            heapq.heappush(self._heap, (surprise - _log_sum(np.delete(logits, following)), start, True))
 
     def _following(self, start: Tokens) -> list[int]:
         depth = len(start)
         return sorted({choice[depth] for choice in self.choices if choice[:depth] == start and len(choice) > depth})
 
 
-def _log_softmax(logits: np.ndarray) -> np.ndarray:
-    if not np.isfinite(logits.max()):
-        raise FloatingPointError("the model's scores overflowed")
-    shifted = logits.astype(np.float64) - logits.max()
-    return shifted - np.log(np.exp(shifted).sum())
+def _log_sum(logits: np.ndarray) -> float:
+    if not np.isfinite(most := logits.max()):
+        raise FloatingPointError(OVERFLOWED)
+    return float(most) + float(np.log(np.exp(logits - most).sum(), dtype=np.float64))

@@ -9,14 +9,17 @@ import numpy as np
 
 from helpers.models.base import Message
 from helpers.models.local import runtime
-from helpers.models.local.backend import T5_WINDOW, Generated, Sampling, Tokens, plain_text
+from helpers.models.local.backend import T5_WINDOW, Generated, Order, Sampling, Tokens, plain_text
 from helpers.models.local.checkpoint import Checkpoint
+
+_AT_ONCE = 32
 
 
 class T5Backend:
     window = T5_WINDOW
     hard_window = False
     reply_shares_window = False
+    scored_at_once = _AT_ONCE
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._checkpoint = checkpoint
@@ -33,8 +36,8 @@ class T5Backend:
         tokens = self.encode_choice(text)
         return None if self._tokenizer.token_to_id("<unk>") in tokens else self.decode(tokens)
 
-    def encode_prompt(self, messages: Sequence[Message]) -> Tokens:
-        return tuple(self._tokenizer.encode(plain_text(messages)).ids)
+    def encode_prompts(self, conversations: Sequence[Sequence[Message]]) -> list[Tokens]:
+        return [tuple(self._tokenizer.encode(plain_text(messages)).ids) for messages in conversations]
 
     def encode_choice(self, choice: str) -> Tokens:
         return tuple(self._tokenizer.encode(choice, add_special_tokens=False).ids)
@@ -57,10 +60,19 @@ class T5Backend:
             }
         return np.stack([rows[index] for index in range(len(prompts))])
 
-    def generate(self, prompts: Sequence[Tokens], cap: int) -> list[Generated]:
-        return [self._generated(result) for result in self._translate(prompts, cap)]
+    def write(self, orders: Sequence[Order]) -> None:
+        first = orders[0]
+        if first.sampling:  # CTranslate2 has one seed for all, so a batch would shape its replies
+            first.finish(self._sample(first.prompt, first.cap, first.sampling))
+            return
+        alike = [order for order in orders if order.cap == first.cap][:_AT_ONCE]
+        for order, result in zip(alike, self._translate([order.prompt for order in alike], first.cap), strict=True):
+            order.finish(self._generated(result))
 
-    def sample(self, prompt: Tokens, cap: int, sampling: Sampling) -> Generated:
+    def rest(self) -> None:
+        """CTranslate2 keeps nothing between batches."""
+
+    def _sample(self, prompt: Tokens, cap: int, sampling: Sampling) -> Generated:
         ctranslate2.set_random_seed(sampling.seed)
         (result,) = self._translate(
             [prompt], cap, sampling_topk=0, sampling_topp=sampling.top_p, sampling_temperature=sampling.temperature

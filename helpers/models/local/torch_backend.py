@@ -1,7 +1,8 @@
 """Any text model that transformers can run: chat models, base models and encoder-decoders."""
 
 import re
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -13,12 +14,14 @@ import transformers
 from helpers.core.errors import InputError
 from helpers.models.base import Message, ServiceError
 from helpers.models.local import gpu
-from helpers.models.local.backend import T5_WINDOW, Generated, Sampling, Tokens, plain_text
+from helpers.models.local.backend import T5_WINDOW, Order, Tokens, plain_text
+from helpers.models.local.batches import Batches, Result, is_out_of_memory
 from helpers.models.local.checkpoint import Checkpoint
+from helpers.models.local.slots import Slots
 
 _WRITERS = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration", "MTModel")
 _WINDOW_KEYS = ("max_position_embeddings", "n_positions", "max_seq_len", "seq_length")
-_BATCH_TOKENS = {"cpu": 2048, "mps": 4096, "cuda": 8192}
+_SMALLER = "Use a smaller model, or a quantised one through ollama:."
 _ANSWER_CUE = "\n\nAnswer:"  # a base model only continues text, so it is shown where the reply starts
 # How a chat template may end, and what takes the model from there to its answer.
 _OPEN_THINKING = {
@@ -48,6 +51,9 @@ class TorchBackend:
         self._closing = self._close_thinking() if answers_at_once and self._tokenizer.chat_template else ""
         self._device = gpu.torch_trial().announced(f"{checkpoint.name} runs")
         self._precision = "bfloat16" if self._device == "cuda" and torch.cuda.is_bf16_supported() else "float32"
+        self.scored_at_once = 512 if self._device == "cuda" else 32
+        self._batches: Batches | None = None
+        self._busy = threading.Lock()  # `rest` may still be running when the last reply has been handed over
 
     def identity(self) -> dict[str, Any]:
         closing = {"thinking_closed_by": self._closing} if self._closing else {}
@@ -60,10 +66,13 @@ class TorchBackend:
         tokens = self._plain_tokens(text)
         return None if self._tokenizer.unk_token_id in tokens else self.decode(tokens)
 
-    def encode_prompt(self, messages: Sequence[Message]) -> Tokens:
-        if self._tokenizer.chat_template:
-            return self._plain_tokens(self._chat_text(messages) + self._closing)
-        return tuple(self._tokenizer.encode(plain_text(messages) + _ANSWER_CUE * self._is_base, verbose=False))
+    def encode_prompts(self, conversations: Sequence[Sequence[Message]]) -> list[Tokens]:
+        if is_chat := bool(self._tokenizer.chat_template):
+            texts = [self._chat_text(messages) + self._closing for messages in conversations]
+        else:
+            texts = [plain_text(messages) + _ANSWER_CUE * self._is_base for messages in conversations]
+        encoded = self._tokenizer(texts, add_special_tokens=not is_chat, return_attention_mask=False, verbose=False)
+        return list(map(tuple, encoded.input_ids))
 
     def encode_choice(self, choice: str) -> Tokens:
         if self._is_base:
@@ -78,23 +87,36 @@ class TorchBackend:
         return str(self._tokenizer.decode(list(tokens), skip_special_tokens=True, clean_up_tokenization_spaces=False))
 
     def next_logits(self, prompts: Sequence[Tokens], starts: Sequence[Tokens]) -> np.ndarray:
-        rows: dict[int, np.ndarray] = {}
-        for batch in self._batches(prompts, [len(start) for start in starts]):
-            output = self._run([prompts[i] for i in batch], [starts[i] for i in batch], 1, output_logits=True)
-            rows.update(zip(batch, output.logits[0].float().cpu().numpy(), strict=True))
-        return np.stack([rows[index] for index in range(len(prompts))])
+        with self._busy:
+            return self._run(lambda batches: batches.next_logits(prompts, starts))
 
-    def generate(self, prompts: Sequence[Tokens], cap: int) -> list[Generated]:
-        results: dict[int, Generated] = {}
-        for batch in self._batches(prompts, [cap] * len(prompts)):
-            results.update(zip(batch, self._continue([prompts[index] for index in batch], cap), strict=True))
-        return [results[index] for index in range(len(prompts))]
+    def write(self, orders: Sequence[Order]) -> None:
+        with self._busy:
+            self._run(lambda batches: batches.write(orders))
 
-    def sample(self, prompt: Tokens, cap: int, sampling: Sampling) -> Generated:
-        _ = self._model  # loading draws random numbers
-        torch.manual_seed(sampling.seed)
-        settings = {"do_sample": True, "top_k": 0, "top_p": sampling.top_p, "temperature": sampling.temperature}
-        return self._continue([prompt], cap, **settings)[0]
+    def rest(self) -> None:
+        with self._busy:
+            if self._batches:
+                self._batches.rest()
+
+    def _run(self, work: Callable[[Batches], Result]) -> Result:
+        """The precision stays the GPU's after a move to the CPU, since the replies are stored under it."""
+        try:
+            if not self._batches:
+                slots = Slots(self._model.to(self._device))
+                self._batches = slots if slots.suits() else Batches(self._model)
+            return work(self._batches)
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+            if self._device == "cpu":
+                raise ServiceError(f"{self._checkpoint.name} does not fit in memory. {_SMALLER}") from error
+        fault = f"its memory is too small. {_SMALLER} CUDA_VISIBLE_DEVICES= (empty) gives the CPU's own precision."
+        self._device, self._batches = gpu.Trial("cpu", fault).announced(f"{self._checkpoint.name} runs"), None
+        self.scored_at_once = 32
+        self._model.to("cpu")
+        torch.cuda.empty_cache()
+        return self._run(work)
 
     @cached_property
     def _model(self) -> Any:
@@ -139,50 +161,3 @@ class TorchBackend:
         text = self._chat_text([Message("system", "Be brief."), Message("user", "Hello.")])
         found = (match.expand(closing) for end, closing in _OPEN_THINKING.items() if (match := re.search(end, text)))
         return next(found, "")
-
-    def _batches(self, prompts: Sequence[Tokens], extras: Sequence[int]) -> Iterator[list[int]]:
-        """Positions of prompts of like length, and with the same number of tokens to follow."""
-        for extra in sorted(set(extras)):
-            waiting = [index for index in range(len(prompts)) if extras[index] == extra]
-            waiting.sort(key=lambda index: -len(prompts[index]))
-            while waiting:
-                size = max(1, _BATCH_TOKENS[self._device] // (len(prompts[waiting[0]]) + extra))
-                yield waiting[:size]
-                del waiting[:size]
-
-    def _continue(self, prompts: Sequence[Tokens], cap: int, **settings: Any) -> list[Generated]:
-        sequences = self._run(prompts, [()] * len(prompts), cap, **settings).sequences
-        given = max(map(len, prompts)) if self.reply_shares_window else 1
-        ends = self._model.generation_config.eos_token_id or []
-        results = []
-        for tokens in sequences[:, given:].tolist():
-            end = next((place for place, token in enumerate(tokens) if token in ends), None)
-            results.append(Generated(tuple(tokens[:end]), end is not None))
-        return results
-
-    def _run(self, prompts: Sequence[Tokens], starts: Sequence[Tokens], cap: int, **settings: Any) -> Any:
-        defaults = self._model.generation_config
-        if self.reply_shares_window:
-            prompts = [prompt + start for prompt, start in zip(prompts, starts, strict=True)]
-        else:
-            opened = [(defaults.decoder_start_token_id, *start) for start in starts]
-            settings["decoder_input_ids"] = self._padded(opened, defaults.pad_token_id)
-        try:
-            return self._model.to(self._device).generate(
-                input_ids=self._padded(prompts, defaults.pad_token_id),
-                attention_mask=self._padded([(1,) * len(prompt) for prompt in prompts], 0),
-                max_new_tokens=cap,
-                return_dict_in_generate=True,
-                **settings,
-            )
-        except torch.OutOfMemoryError as error:
-            raise ServiceError(
-                f"{self._checkpoint.name} does not fit in the GPU's memory. Use a smaller model, or a quantised one "
-                "through ollama:. To run on the CPU, set CUDA_VISIBLE_DEVICES to nothing."
-            ) from error
-
-    def _padded(self, rows: Sequence[Tokens], filler: int) -> Any:
-        """A decoder's padding goes first, so that every reply starts in the same column."""
-        side = "left" if self.reply_shares_window else "right"
-        tensors = [torch.tensor(row) for row in rows]
-        return torch.nn.utils.rnn.pad_sequence(tensors, True, filler, padding_side=side).to(self._device)
