@@ -4,9 +4,11 @@ python -m tests.benchmarks.chat_model [--model NAME] [--prompts N] [--tokens N] 
 """
 
 import argparse
+import io
 import random
 import tempfile
 import time
+from contextlib import redirect_stderr
 from pathlib import Path
 from typing import NamedTuple
 
@@ -63,7 +65,7 @@ def draw_requests(tokenizer, work, count):
 
 
 def ours(model, requests, work):
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, redirect_stderr(io.StringIO()):  # the progress bar
         replies = Engine(Path(folder, "replies.sqlite")).ask(model, requests)
     assert {reply.status for reply in replies} <= {"complete", "truncated"}, replies[0]
     return sum(reply.output_tokens for reply in replies) if work.cap else len(replies)
