@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, ClassVar
@@ -13,14 +13,24 @@ from typing import Any, ClassVar
 import papermill
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
+from jupyter_client.provisioning import LocalProvisioner
 from nbclient.exceptions import DeadKernelError
 
 from helpers.core import errors
 from helpers.core.errors import IncompleteError, InputError, Interrupted, UnmaskError
 from helpers.core.files import whole_file
 from helpers.core.workbench import resource, shown_path, workbench_root
+from helpers.runs.spare import KERNEL, start_spare, take_spare
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+class _Provisioner(LocalProvisioner):
+    async def launch_kernel(self, cmd: list[str], **settings: Any) -> Any:
+        if not (spare := take_spare(cmd, settings["env"], settings.get("cwd"))):
+            return await super().launch_kernel(cmd, **settings)
+        self.process, self.pid, self.pgid = spare, spare.pid, spare.pid
+        return self.connection_info
 
 
 class _Kernel(AsyncKernelManager):
@@ -30,23 +40,29 @@ class _Kernel(AsyncKernelManager):
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
+        self.provisioner = _Provisioner(kernel_spec=self.kernel_spec, parent=self)
         _Kernel.latest = self
 
     @property
     def kernel_spec(self) -> KernelSpec:
-        # -P keeps a helpers.py in the user's folder from standing in for ours.
-        command = [sys.executable, "-P", "-m", "helpers.runs.kernel", "-f", "{connection_file}"]
-        return KernelSpec(argv=[*command, "--log-level=ERROR"], language="python")
+        return KernelSpec(argv=[*KERNEL, "-f", "{connection_file}", "--log-level=ERROR"], language="python")
 
 
 def notebook_path(name: str) -> Path:
     return resource(f"notebooks/{name}.ipynb")
 
 
-def execute_notebook(name: str, parameters: Mapping[str, Any], output_path: Path, optional: Iterable[str] = ()) -> None:
+def execute_notebook(
+    name: str,
+    parameters: Mapping[str, Any],
+    output_path: Path,
+    optional: Iterable[str] = (),
+    next_imports: Sequence[str] | None = None,
+) -> None:
     """Run notebooks/<name>.ipynb and save the executed copy, even of a run that failed.
 
     It gets only the parameters that it declares, so an older copy still runs. It may lack the `optional` ones.
+    With `next_imports`, within `spare_kernels`, the next notebook's kernel starts meanwhile and imports those modules.
     """
     notebook = notebook_path(name)
     declared = _declared(notebook)
@@ -55,7 +71,13 @@ def execute_notebook(name: str, parameters: Mapping[str, Any], output_path: Path
     failure = None
     with whole_file(output_path) as draft, _passing_interrupts_on() as interrupted:
         try:
-            _execute(notebook, {key: parameters[key] for key in declared if key in parameters}, draft, interrupted)
+            _execute(
+                notebook,
+                {key: parameters[key] for key in declared if key in parameters},
+                draft,
+                interrupted,
+                next_imports,
+            )
         except papermill.PapermillExecutionError as error:
             failure = _as_our_error(error, name, output_path)
         except DeadKernelError:
@@ -67,7 +89,13 @@ def execute_notebook(name: str, parameters: Mapping[str, Any], output_path: Path
         raise failure
 
 
-def _execute(notebook: Path, parameters: Mapping[str, Any], draft: Path, interrupted: threading.Event) -> None:
+def _execute(
+    notebook: Path,
+    parameters: Mapping[str, Any],
+    draft: Path,
+    interrupted: threading.Event,
+    next_imports: Sequence[str] | None,
+) -> None:
     def stop_if_interrupted(**_: Any) -> None:  # A kernel ignores an interrupt that arrives between two cells.
         if interrupted.is_set():
             raise Interrupted
@@ -83,6 +111,7 @@ def _execute(notebook: Path, parameters: Mapping[str, Any], draft: Path, interru
         stdout_file=sys.stdout,
         stderr_file=sys.stderr,
         kernel_manager_class=_Kernel,
+        on_notebook_start=lambda **_: next_imports is None or start_spare(next_imports),
         on_cell_start=stop_if_interrupted,
         shutdown_kernel="immediate",
         coalesce_streams=True,

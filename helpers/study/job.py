@@ -15,6 +15,7 @@ from helpers.core.record import RECORD_FILE
 from helpers.datasets.downloads import fetch
 from helpers.runs.execute import execute_notebook
 from helpers.runs.folder import locked
+from helpers.runs.spare import spare_kernels
 from helpers.steps.decode import Decoding
 from helpers.steps.define import list_words
 from helpers.steps.definers.asked import ModelDefiner
@@ -27,6 +28,8 @@ from helpers.study.mends import AS_WRITTEN_FILE, MENDS_FILE
 from helpers.study.reuse import mention_newer_rules, remember, stands, step_key, wording_key
 from helpers.study.sources import choose_questions, defining_model, prompt_variants
 from helpers.study.study import Study
+
+_IMPORTS = {6: ("matplotlib.pyplot", "seaborn", "helpers.report")}  # the slow ones, by step
 
 
 class StudyJob:
@@ -121,7 +124,7 @@ class StudyJob:
     def run_steps(self, *, only_missing: bool = False) -> None:
         """Run the notebooks in order, passing over those whose files still stand."""
         study, until = self.study, self.study.settings.until
-        with locked(study.folder):
+        with locked(study.folder), spare_kernels():
             for step in STEPS[:until]:
                 if only_missing and all(study.path(name).exists() for name in step.writes):
                     continue
@@ -150,6 +153,7 @@ class StudyJob:
                 {"case": study.case.name, "outputs": study.outputs, **values},
                 study.folder / "notebooks" / f"{step.notebook}.ipynb",
                 optional=[name for name in values if not study.was_set(name)],
+                next_imports=_IMPORTS.get(step.number + 1, ()) if step.number < study.settings.until else None,
             )
         if missing := [path.name for name in step.writes if not (path := study.path(name)).exists()]:
             raise UnmaskError(f"{step.notebook}.ipynb ended without writing {missing[0]}.")

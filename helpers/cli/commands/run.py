@@ -15,7 +15,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from helpers.running import launch
+    from helpers.core.workbench import load_dotenv
+    from helpers.runs.spare import spare_kernels, start_spare
     from helpers.study.settings import Settings
 
-    launch(args.case, **given(args, Settings))
+    settings = given(args, Settings)
+    with spare_kernels():
+        load_dotenv()  # some packages read their variables as they are imported
+        start_spare([package for package in ("openai", "anthropic") if f"{package}:" in str(settings.get("models"))])
+        from helpers.running import launch
+
+        launch(args.case, **settings)
