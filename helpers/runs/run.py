@@ -1,6 +1,7 @@
 """What one benchmark holds while it works: its folder and lock, its engine and cap, and the models that it asks."""
 
 import platform
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
@@ -20,6 +21,7 @@ from helpers.runs.settings import RequestSettings
 
 _PACKAGES = ("unmask", "spacy", "pandas", "papermill", "ctranslate2", "transformers", "torch")
 _SERVICE_PACKAGES = ("openai", "anthropic", "ollama", "genai-prices")
+_INSTRUCTIONS = ("avx2", "avx_vnni", "avx512f", "avx512_vnni", "amx_int8", "asimddp", "i8mm")
 
 
 class Run:
@@ -92,8 +94,18 @@ def describe_model(model: Model, engine: Engine) -> dict[str, Any]:
     }
 
 
+def processor() -> str:
+    """Its name, and those of its instructions that decide how a local model's sums are rounded."""
+    facts: dict[str, str] = {}
+    with suppress(OSError):
+        facts = dict(re.findall(r"(?m)^(model name|flags|Features)\s*: (.*)", Path("/proc/cpuinfo").read_text()))
+    offered = (facts.get("flags") or facts.get("Features", "")).split()
+    name = facts.get("model name") or platform.processor()
+    return ", ".join(filter(None, [name, platform.machine(), *(each for each in _INSTRUCTIONS if each in offered)]))
+
+
 def versions(*more: str) -> dict[str, str]:
-    found = {"python": platform.python_version()}
+    found = {"python": platform.python_version(), "processor": processor()}
     for package in filter(None, (*_PACKAGES, *_SERVICE_PACKAGES, *more)):
         with suppress(metadata.PackageNotFoundError):
             found[package] = metadata.version(package)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import socket
 import subprocess
 import sys
@@ -43,6 +44,7 @@ def test_the_first_run_takes_the_users_file_through_all_six_notebooks(finished_s
     record = read_record(folder)
     assert (record["format_version"], record["models"][EMBEDDED]["answers_by"]) == (1, "scoring")
     assert record["versions"]["en_core_web_sm"]
+    assert platform.machine() in record["versions"]["processor"]
 
 
 def test_a_rerun_reuses_every_step(study, capsys):
