@@ -100,6 +100,10 @@ def _execute(
         if interrupted.is_set():
             raise Interrupted
 
+    def start_next(**_: Any) -> None:
+        if next_imports is not None:
+            start_spare(next_imports)
+
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
     papermill.execute_notebook(
         _without_slots(notebook),
@@ -111,7 +115,7 @@ def _execute(
         stdout_file=sys.stdout,
         stderr_file=sys.stderr,
         kernel_manager_class=_Kernel,
-        on_notebook_start=lambda **_: next_imports is None or start_spare(next_imports),
+        on_notebook_start=start_next,
         on_cell_start=stop_if_interrupted,
         shutdown_kernel="immediate",
         coalesce_streams=True,

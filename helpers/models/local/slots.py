@@ -60,7 +60,8 @@ class Slots(Batches):
         texts = [(5, 6, 7, 8, 9, 10), (11, 12, 13)]
         self._resize(len(texts), 8)
         list(self._read([text[:-1] for text in texts], first_slot=0))
-        found = self._step(*self._padded([(text[-1], len(text) - 1) for text in texts]).T, len(texts[0])).float()
+        tokens, positions = self._padded([(text[-1], len(text) - 1) for text in texts]).T
+        found = self._step(tokens, positions, len(texts[0])).float()
         right = torch.cat([self._model(self._padded([text])).logits[:, -1] for text in texts]).float()
         return bool((found - right).norm() <= 0.1 * (right - right.mean(-1, keepdim=True)).norm())
 
