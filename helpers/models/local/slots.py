@@ -63,7 +63,7 @@ class Slots(Batches):
         tokens, positions = self._padded([(text[-1], len(text) - 1) for text in texts]).T
         found = self._step(tokens, positions, len(texts[0])).float()
         right = torch.cat([self._model(self._padded([text])).logits[:, -1] for text in texts]).float()
-        return bool((found - right).norm() <= 0.1 * (right - right.mean(-1, keepdim=True)).norm())
+        return bool(((found - right).std(-1) <= 0.1 * right.std(-1)).all())
 
     def _forget(self) -> None:
         self._rows: list[Row] = []  # in the first slots
