@@ -23,6 +23,18 @@ def _no_downloads_of_data():
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _no_ollama_but_our_own(_no_downloads_of_data):
+    """A report on a model at chance asks Ollama for its models. That goes to the refusing port too."""
+    os.environ["OLLAMA_HOST"] = os.environ["UNMASK_DATA_URL"]
+
+
+@pytest.fixture(autouse=True)
+def _usual_address(request, monkeypatch):
+    if "usual_address" in request.node.name:  # such a test spells it, and contacts nothing
+        monkeypatch.delenv("OLLAMA_HOST")
+
+
 @pytest.fixture(scope="session")
 def mirror_folder():
     if not _MIRROR.is_dir():

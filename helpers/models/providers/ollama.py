@@ -221,6 +221,21 @@ def readiness() -> list[Readiness]:
     return [Readiness("Ollama", bool(digests), f"{version} at {url}, with {models}")]
 
 
+def chat_models() -> list[str]:
+    """The names of the models that the usual Ollama runs itself, largest first. None if it doesn't answer."""
+    try:
+        url = parse_host(os.environ.get("OLLAMA_HOST", ""))
+        with _client(Endpoint(url, None, is_usual=True), {}, timeout=2) as client:
+            _version_and_digests(client, url)
+            listed = client.get("api/tags").json()["models"] or []
+            names = [entry["model"] for entry in sorted(listed, key=lambda entry: -entry.get("size", 0))]
+            shown = {name: client.post("api/show", json={"model": name}).json() for name in names}
+            own = [name for name in names if not shown[name].get("remote_host")]
+            return [name for name in own if "completion" in (shown[name].get("capabilities") or [])]
+    except InputError:
+        return []
+
+
 def _is_loopback(url: str) -> bool:
     """As in Ollama's own program, no proxy is used for this machine. A client with a transport of its own has none."""
     host = urlsplit(url).hostname or ""

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from helpers.analysis import warnings
 from helpers.core.advice import advice
-from helpers.models import EMBEDDED_MODEL, EXAMPLE_MODEL
+from helpers.models import EMBEDDED_MODEL
 from helpers.pages.section import Note, Section
 from helpers.report.results import Results
+from helpers.report.stronger import stronger_model
 
 ORDER = 0
-_STRONGER = ("ollama:llama3.2:3b", EXAMPLE_MODEL)
 
 
 def build(results: Results) -> Section:
@@ -23,7 +23,7 @@ def build(results: Results) -> Section:
     sample = "These questions are a bundled, model-written sample. The figures say nothing about any real benchmark."
     nothing = "not clearly above chance" if results.chance else "near 0 from the start"
     # The advice is the same for all of them, so only the first has it.
-    ends = [f" {_advice(results)}" * (place == 0) for place in range(len(at_chance))]
+    ends = ["" if place else f" {stronger_model(results)}" for place in range(len(at_chance))]
     is_shuffled = bool(results.record.get("settings", {}).get("shuffle_options"))
     kinds: dict[str, Iterable[str | warnings.Caveat]] = {
         "Incomplete": warnings.failed(answers),
@@ -65,15 +65,3 @@ def _too_few(results: Results) -> list[str]:
         return [f"One problem is an anecdote, and gives no interval. {many} asks many."]
     available = results.record.get("questions", {}).get("available")
     return list(warnings.too_few_questions(results.answers, results.accuracy, available))
-
-
-def _advice(results: Results) -> str:
-    untried = [spec for spec in _STRONGER if spec not in results.models]
-    if not untried:
-        return "Try a stronger model."
-    ways = [
-        advice(command=results.again(f"--model {spec}"), notebook=f'`models = ["{spec}"]` in 05_decode.ipynb')
-        + " (paid)" * spec.startswith("openai:")
-        for spec in untried
-    ]
-    return f"Try a stronger model: {' or '.join(ways)}."

@@ -1,0 +1,53 @@
+"""A model at chance earns one command, which names a model that is ready on this machine."""
+
+import pytest
+
+from helpers.models import EMBEDDED_MODEL, EXAMPLE_MODEL
+from helpers.report import stronger
+from helpers.report.results import Results
+from tests.support.results import answers, write_answers
+from tests.support.scripted_server import ScriptedServer
+
+
+@pytest.fixture
+def advised(tmp_path, monkeypatch):
+    monkeypatch.setattr(stronger, "_has_room_on_a_gpu", lambda: False)
+
+    def advised(model=EMBEDDED_MODEL):
+        folder = write_answers(tmp_path / "outputs" / "mine", answers(lambda row: False, models=[model]))
+        sentence = stronger.stronger_model(Results(folder))
+        assert sentence.count("unmask run") == 1
+        return sentence
+
+    return advised
+
+
+def test_a_running_ollama_comes_first_with_a_model_that_chats_and_was_not_tried(advised, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-test")
+    with ScriptedServer() as server:
+        monkeypatch.setenv("OLLAMA_HOST", server.url)
+        server.ollama["models"] = {"gemma3:latest": "a", "phi4:14b": "b"}
+        assert advised().endswith("Ollama has: `unmask run mine --again --model ollama:gemma3:latest`.")
+        assert "--model ollama:phi4:14b`" in advised("ollama:gemma3")
+        server.ollama["remote_host"] = "https://cloud.invalid"
+        assert EXAMPLE_MODEL in advised()
+        server.ollama |= {"remote_host": "", "capabilities": ["embedding"]}
+        assert EXAMPLE_MODEL in advised()
+    assert not server.requests
+
+
+@pytest.mark.parametrize(("key", "spec"), [("OPENAI_API_KEY", EXAMPLE_MODEL), ("ANTHROPIC_API_KEY", "anthropic:")])
+def test_a_key_that_is_set_is_offered_as_paid_unless_it_is_for_another_server(advised, monkeypatch, key, spec):
+    monkeypatch.setenv(key, "sk-test")
+    assert f"key (paid): `unmask run mine --again --model {spec}" in advised()
+    monkeypatch.setenv(key.replace("API_KEY", "BASE_URL"), "http://lab.invalid/v1")
+    assert spec not in advised()
+
+
+def test_a_gpu_gets_a_model_that_writes_its_working(advised, monkeypatch):
+    monkeypatch.setattr(stronger, "_has_room_on_a_gpu", lambda: True)
+    assert f"--model {stronger._ON_A_GPU} --model-option answer_by=generating`" in advised()
+
+
+def test_with_nothing_ready_it_says_what_to_set_up_first(advised):
+    assert "run `ollama pull llama3.2:3b`, and then: `unmask run mine --again --model ollama:llama3.2:3b`" in advised()
