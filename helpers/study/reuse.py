@@ -87,8 +87,8 @@ def _rules(record: dict[str, Any], step: Step) -> int:
 
 def _fits_record(study: Study, step: Step, outside: Any, record: dict[str, Any]) -> bool:
     """For a step with no key of ours. The first release's keys held a hash of its code, so none can be made again."""
-    if "settings" not in record or (step.number >= 4 and str(step.number) not in record.get("steps", {})):
-        return False  # Steps 4 and 5 give the same rows again, at no cost.
+    if "settings" not in record or (step.number == 5 and "5" not in record.get("steps", {})):
+        return False  # Step 5 may be incomplete, and asks only for what is missing.
     recorded, executed = (
         study.settings.defaults() | record["settings"],
         study.folder / "notebooks" / _notebook(step).name,
