@@ -3,7 +3,7 @@
 import re
 from fractions import Fraction
 
-from helpers.core.replies import json_objects, plain_reply
+from helpers.core.replies import json_objects, plain_reply, turns
 from helpers.core.stance import RETRACTS, stance
 from helpers.datasets.number_keys import exact_number
 from helpers.datasets.problems.amounts import AMOUNT
@@ -30,7 +30,8 @@ _GOES_ON = re.compile(r"\s*(?:[-–+*×/÷^:,]\s*|(?:[a-z]+,? )?(?:(?:or|to|and|
 
 def final_number(reply: str) -> Fraction | None:
     """What the reply last announces as its answer, or else the one result in its last sentence."""
-    text = plain_reply(reply)
+    parts = turns(plain_reply(reply))  # A model may run on into a question of its own.
+    text = next(filter(_ANNOUNCED.search, parts), parts[0])
     if stated := [found["answer"] for _, _, found in json_objects(text) if "answer" in found]:
         text = f"Answer: {stated[-1]}"
     for pattern, plain in _NOISE:

@@ -25,6 +25,7 @@ CLEAR = [
     ('```json\n{"basis": "9 * 2", "answer": 18.0}\n```', 18),
     ("The answer: 18.", 18),
     ("The answer is 18.\n\nAsk me if step 2 is unclear!", 18),
+    ("The answer is 18.\n\nQuestion: And 2 + 2?\nThe answer is 4.", 18),
     ("18", 18),
 ]
 UNCLEAR = [
@@ -36,6 +37,8 @@ UNCLEAR = [
     "The answer is not 18.",
     "The answer is 3 + 4.",
     "The answer is 2:30.",
+    "The answer is 10².",
+    "The answer is 2½.",
     "The answer is 2 hours and 30 minutes.",
     "The answer is 62,50.",
     r"The answer is 2\sqrt{3}.",
