@@ -20,7 +20,7 @@ from helpers.steps.fields import field_texts
 from helpers.steps.grid import Grid
 from helpers.steps.modes import MODES, TABLE_COLUMN, WORDS_COLUMN, Mode, Word, usual_table
 
-_WORD = re.compile(r"\S*\w\S*")
+_WORD = re.compile(r"\w\S*")
 _ROWS_AT_ONCE = 20_000
 
 

@@ -66,9 +66,9 @@ def _is_content(unit: Unit, rule: MaskRule) -> bool:
 
 
 def _share_lemmas(units: list[Unit], rule: MaskRule) -> None:
-    """Give one spelling one lemma. The tagger can read an option, which has no sentence round it, differently."""
+    """Give one spelling one lemma. The tagger misreads an option, or a capital, with no sentence round it."""
     lemmas: dict[str, str] = {}
-    for unit in sorted(units, key=lambda unit: not _is_content(unit, rule)):
+    for unit in sorted(units, key=lambda unit: (not _is_content(unit, rule), not unit.text.islower())):
         unit.lemma = unit.text if unit.is_mark else lemmas.setdefault(unit.spelling, unit.lemma)
 
 

@@ -55,6 +55,10 @@ def test_people_in_a_list_keep_their_own_codes():
     assert masked.startswith("«alice», «bob», and «claire»") and "«bob» and «claire»" in masked
 
 
+def test_a_capital_gives_a_word_no_second_code():
+    assert fully_masked("Loaves baked: 20. Each loaf is sold, and the loaves are warm.")[0].count("«loaf»") == 3
+
+
 def test_a_surname_has_the_code_of_its_full_name():
     context = fully_masked("Alex Murdaugh was tried in March. A jury found Murdaugh guilty, and Murdaugh’s son wept.")[
         0
