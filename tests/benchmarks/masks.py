@@ -13,6 +13,7 @@ import pandas as pd
 
 from helpers.analysis.baselines import apply_rules
 from helpers.analysis.ceiling import mask_ceilings
+from helpers.analysis.intervals import mean_interval
 from helpers.builders.realtime import find_weeks, weekly_candidates
 from helpers.datasets.cases import FAIR_SWITCHES, load_case
 from helpers.datasets.questions import load_questions
@@ -81,7 +82,10 @@ def faults():
     first = set(rqa.questions.question_id.head(100))
     print(f"rqa, 100: a surname has a second code in {sorted(two_codes(rqa.tokens) & first)}")
     for mode, masked in {"regular": rqa.masked, "blank": rqa.blank}.items():
-        print(f"rqa, 174: baseline:overlap at rate 100, {mode}: {apply_rules([masked]).overlap.mean():.1%}")
+        right = apply_rules([masked]).groupby("question_id").overlap.mean()
+        score = mean_interval(right)
+        print(f"rqa, 174: overlap at rate 100, {mode}: {score.value:.1%} ({score.low:.1%} to {score.high:.1%})")
+    print(f"rqa, 174: chance is {(1 / rqa.questions.options.map(len)).mean():.1%}")
     for is_fair in (False, True):
         case = with_rule("mmlu-redux", is_fair)
         tokens = tokenize(load_questions(case).table.head(1000), case)
@@ -95,9 +99,10 @@ def faults():
         maskable = tokens[tokens.maskable]
         halves = maskable.text.str.count(r"[(\[{]") != maskable.text.str.count(r"[)\]}]")
         formulas = maskable.text.str.contains(r"\w ?[=^+*] ?\w|\\")
+        brackets, sums = (maskable.question_id[rows].nunique() for rows in (halves, formulas))
         print(
             f"mmlu-redux, 1,000, {'fair' if is_fair else 'published'}: maskable are {counts}; half a bracket in "
-            f"{maskable.question_id[halves].nunique()} questions, a formula in {maskable.question_id[formulas].nunique()}"
+            f"{brackets} questions, a formula in {sums}"
         )
 
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from helpers.analysis.accuracy import CLOSED_BOOK
 from helpers.pages.page import with_interval
 from helpers.pages.section import Note, Section, Table
 from helpers.report import findings
 from helpers.report.results import Results
 from helpers.report.tables import half_rate_text, readable_summary, summary_cells
+from helpers.steps.modes import WITHOUT_CONTEXT
 
 ORDER = 35
 _MOST_MODELS = 2
@@ -49,7 +49,7 @@ def _falls(results: Results) -> Iterator[str]:
 
 def _baseline(results: Results) -> Iterator[str]:
     mode = results.modes[0]
-    if mode != CLOSED_BOOK and len(points := results.strongest_rule(mode)):
+    if mode not in WITHOUT_CONTEXT and len(points := results.strongest_rule(mode)):
         ends = points.iloc[np.unique([0, len(points) - 1])]
         scores = " and ".join(f"{point.accuracy:.0%} at rate {point.rate:g}" for point in ends.itertuples())
         yield f"The strongest rule that needs no model, {points.model.iloc[0]}, scores {scores} in {mode} mode."
