@@ -1,8 +1,9 @@
 """Step 2: give each maskable lemma a code, a category and a meaning that does not show the word."""
 
 import re
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from itertools import groupby, pairwise
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -50,16 +51,32 @@ def define_words(questions: pd.DataFrame, tokens: pd.DataFrame, definer: Definer
 
 
 def list_words(tokens: pd.DataFrame) -> pd.DataFrame:
-    """What a definer is shown: each lemma as first written, its other forms and its tags."""
+    """What a definer is shown: each lemma as first written, its other forms, its tags, and where it first stands."""
     occurrences: dict[tuple[str, str], list] = {}
-    for token in tokens[tokens["maskable"]].itertuples():
-        occurrences.setdefault((token.question_id, token.lemma), []).append(token)
+    for token, sentence, offset in _in_sentences(tokens):
+        if token.maskable:
+            occurrences.setdefault((token.question_id, token.lemma), []).append((token, sentence, offset))
     rows = []
     for (question_id, lemma), found in occurrences.items():
-        first = found[0]
-        forms = tuple(dict.fromkeys([lemma, *(token.text for token in found)]))
-        rows.append((question_id, lemma, first.text, forms, first.pos, first.entity))
-    return pd.DataFrame(rows, columns=["question_id", "lemma", "text", "forms", "pos", "entity"])
+        first, sentence, offset = found[0]
+        forms = tuple(dict.fromkeys([lemma, *(token.text for token, _, _ in found)]))
+        rows.append((question_id, lemma, first.text, forms, first.pos, first.entity, sentence, offset))
+    return pd.DataFrame(rows, columns=["question_id", "lemma", "text", "forms", "pos", "entity", "sentence", "offset"])
+
+
+def _in_sentences(tokens: pd.DataFrame) -> Iterator[tuple[Any, str, int]]:
+    """Each unit, with its sentence and its position in that."""
+    for _, field in groupby(tokens.itertuples(), key=lambda token: (token.question_id, token.field)):
+        sentence, placed = "", []
+        for token, following in pairwise([*field, None]):
+            placed.append((token, len(sentence)))
+            sentence += token.text
+            is_spaced = following is not None and following.start > token.end
+            if following is None or (is_spaced and token.text in (".", "?", "!")):
+                yield from ((unit, sentence, offset) for unit, offset in placed)
+                sentence, placed = "", []
+            elif is_spaced:
+                sentence += " "
 
 
 def gives_away(description: str, forms: tuple[str, ...]) -> bool:

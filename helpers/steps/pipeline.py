@@ -31,7 +31,16 @@ STEPS = (
         settings=("preset", "questions", "data", "columns", "answer_format", "encoding", "spacy_model"),
         rules=2,
     ),
-    Step(2, "02_define_words", "define words", ("questions", "tokens"), ("meanings",), ("definer", "seed"), True),
+    Step(
+        2,
+        "02_define_words",
+        "define words",
+        ("questions", "tokens"),
+        ("meanings",),
+        ("definer", "seed"),
+        asks_models=True,
+        rules=2,
+    ),
     Step(3, "03_convert_numbers", "convert numbers", ("questions",), ("numbers",), ("numbers",), rules=2),
     Step(
         4,

@@ -5,6 +5,7 @@ import pytest
 
 from helpers.core.errors import InputError
 from helpers.models import Message, Request, load_model
+from helpers.models.local import substitutes
 from helpers.models.local.checkpoint import open_checkpoint
 from helpers.models.local.embeddings import EMBEDDING_MODEL, embed
 from helpers.models.local.nli import NliClassifier
@@ -82,6 +83,18 @@ def test_the_embeddings_agree_with_transformers():
     for text, ours in zip(PROMPTS, embed(PROMPTS), strict=True):
         theirs = network(**tokenizer(text, return_tensors="pt")).last_hidden_state[0].mean(0).detach().numpy()
         assert ours @ theirs / np.linalg.norm(theirs) > 0.99
+
+
+def test_the_substitutes_agree_with_transformers():
+    checkpoint = open_checkpoint(substitutes.SUBSTITUTES_MODEL)
+    checkpoint.weight_files()
+    tokenizer = transformers.AutoTokenizer.from_pretrained(checkpoint.folder)
+    network = transformers.AutoModelForMaskedLM.from_pretrained(checkpoint.folder)
+    text = "Zoë's canoe reached the bank at dusk."
+    inputs = tokenizer(text, return_tensors="pt")
+    theirs = network(**inputs).logits[0, inputs.char_to_token(text.index("bank"))].detach().numpy()
+    [reading] = substitutes.read_places([(text, text.index("bank"))])
+    assert np.corrcoef(substitutes.logits(reading, np.arange(len(theirs))), theirs)[0, 1] > 0.98
 
 
 def test_the_converted_classifier_agrees_with_transformers(save_tiny):

@@ -1,13 +1,13 @@
-import tomllib
+import re
 
 import pandas as pd
 import pytest
 
 from helpers.core.errors import InputError
-from helpers.core.workbench import resources
 from helpers.datasets.cases import load_case
 from helpers.datasets.questions import load_questions
 from helpers.steps.define import gives_away, list_words
+from helpers.steps.definers.concepts import read_concepts, read_names
 from helpers.steps.definers.embedded import embedded_meanings
 from helpers.steps.leaks import contains_unit
 from helpers.steps.tokenize import tokenize
@@ -19,6 +19,13 @@ def define(*words):
     """The meanings of one question's words, each given as (text, pos) or (text, pos, entity)."""
     rows = [("q", text.lower(), text, pos, "".join(entity)) for text, pos, *entity in words]
     return embedded_meanings(pd.DataFrame(rows, columns=COLUMNS))
+
+
+def in_sentence(marked, pos, lemma=None):
+    """The meaning of the word in [brackets]."""
+    before, text, after = re.split(r"[\[\]]", marked)
+    row = ("q", lemma or text.lower(), text, pos, "", before + text + after, len(before))
+    return embedded_meanings(pd.DataFrame([row], columns=[*COLUMNS, "sentence", "offset"]))[0]
 
 
 def words_of(name, count):
@@ -69,13 +76,59 @@ def test_meanings_depend_on_neither_row_order_nor_other_questions(demo_words):
         (("the University of Varn", "PROPN", "ORG"), "educational institution"),
         (("Varnholm", "PROPN", "GPE"), "place"),
         (("Ilse Varn", "PROPN", "PERSON"), "person"),
-        (("Varn", "PROPN", "A_LABEL_OF_ANOTHER_PIPELINE"), "name"),
-        (("Varn", "PROPN"), "name"),
+        (("Varn", "PROPN", "A_LABEL_OF_ANOTHER_PIPELINE"), "name or special term"),
+        (("Varn", "PROPN"), "name or special term"),
+        (("Alexander the Great", "PROPN", "WORK_OF_ART"), "person"),  # the tagger's label is overruled
+        (("Lake Brienz", "PROPN", "PERSON"), "geographic area"),
+        (("Michael Jordan", "PROPN", "PERSON"), "person"),
+        (("the Sarbanes-Oxley Act", "PROPN", "ORG"), "law or formal agreement"),
+        (("Dolphins", "NOUN", "PERSON"), "aquatic animal"),
+        (("erythema", "NOUN"), "biological or medical term"),  # no concept stands out, but their heading does
+        (("V+x", "NOUN"), "letter or symbol"),
+        (("as", "SCONJ"), "grammatical word"),
         (("x", "NOUN"), "letter or symbol"),
     ],
 )
 def test_a_meaning_is_a_higher_concept(word, meaning):
     assert define(word) == [meaning]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "pos", "meaning"),
+    [
+        ("We moored the boat at the [bank] of the river.", "NOUN", "land beside water"),
+        ("The [bank] raised the interest on her loan.", "NOUN", "financial institution"),
+        ("The guard locked the prisoner in his [cell].", "NOUN", "place of confinement"),
+        ("The virus enters the [cell] through its membrane.", "NOUN", "biological unit"),
+        ("The [band] played its last concert.", "NOUN", "musical group"),
+        ("They [bring] up three children.", "VERB", "raise young"),
+        ("They [bring] three chairs.", "VERB", "convey"),
+        ("so " * 900 + "the guard locked the prisoner in his [cell] " + "and " * 900, "NOUN", "place of confinement"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_the_sentence_chooses_the_sense(sentence, pos, meaning):
+    assert in_sentence(sentence, pos) == meaning
+
+
+def test_senses_that_the_sentence_leaves_tied_are_both_given(tmp_path):
+    (tmp_path / "data/concepts").mkdir(parents=True)
+    (tmp_path / "data/concepts/nouns.toml").write_text('"club" = "bat stick"\n"flier" = "bat stick"')
+    assert in_sentence("He saw a [bat].", "NOUN") == "club, or flier"
+    (tmp_path / "data/concepts/nouns.toml").write_text('"club" = "(bat) stick"\n"flier" = "bat stick"')
+    assert in_sentence("He saw a [bat].", "NOUN") == "flier"
+
+
+def test_each_word_comes_with_its_sentence(demo_words):
+    assert all(word.sentence[word.offset :].startswith(word.text) for word in demo_words.itertuples())
+    row = {"question_id": "q", "context": "The farmer paid  $3.50. Her dog, Rex, barked!", "question": "Who barked?"}
+    words = list_words(tokenize(pd.DataFrame([row | {"options": ["a cat", "Rex"]}]), load_case("demo")))
+    sentences = dict(zip(words.text, words.sentence, strict=True))
+    assert [sentences[text] for text in ("farmer", "dog", "cat")] == [
+        "The farmer paid $3.50.",
+        "Her dog, Rex, barked!",
+        "a cat",
+    ]
 
 
 def test_a_wording_that_shows_another_word_of_the_question_gives_way():
@@ -87,15 +140,10 @@ def test_no_words_need_no_model():
 
 
 def test_every_shipped_concept_has_a_second_wording():
-    tables = [tomllib.loads(path.read_text(encoding="utf-8")) for path in resources("data/concepts", "*.toml").values()]
-    keys = [
-        key
-        for table in tables
-        for name, value in table.items()
-        for key in (value if isinstance(value, dict) else [name])
-    ]
-    assert len(keys) > 500
-    assert not [key for key in keys if len(set(key.split(" | "))) != 2]
+    lists = [*(concepts.all for concepts in read_concepts().values()), *read_names().values()]
+    wordings = [concept.wordings for concepts in lists for concept in concepts]
+    assert len(wordings) > 500
+    assert not [own for own in wordings if len(set(own)) < 2]
 
 
 def test_a_workbench_may_have_its_own_concepts(tmp_path):

@@ -1,4 +1,4 @@
-"""Where each weight of a T5, BERT or BART checkpoint goes in CTranslate2's layout.
+"""Where each weight of a T5, BERT, DistilBERT or BART checkpoint goes in CTranslate2's layout.
 
 CTranslate2's own converter needs torch and transformers, which a plain install leaves out.
 """
@@ -21,18 +21,34 @@ ACTIVATIONS = {
     "gelu_new": specs.Activation.GELUTanh,
     "silu": specs.Activation.SWISH,
 }
+_DISTILBERT_NAMES = {
+    "distilbert.": "",
+    "transformer.": "encoder.",
+    "q_lin": "self.query",
+    "k_lin": "self.key",
+    "v_lin": "self.value",
+    "out_lin": "output.dense",
+    "sa_layer_norm": "attention.output.LayerNorm",
+    "ffn.lin1": "intermediate.dense",
+    "ffn.lin2": "output.dense",
+    "output_layer_norm": "output.LayerNorm",
+}
 
 
 def save(checkpoint: Checkpoint, folder: Path) -> None:
     """Write the converted model, in int8, into `folder`."""
     config = checkpoint.config
     try:
-        build = {"t5": _t5, "bert": _bert, "bart": _bart_classifier}[config["model_type"]]
+        build = {"t5": _t5, "bert": _bert, "distilbert": _distilbert, "bart": _bart_classifier}[config["model_type"]]
         weights = read_weights(checkpoint)
         spec = build(config, weights, checkpoint.vocabulary())
         if build is _bart_classifier:
             last = "classification_head.out_proj"
             np.savez(folder / HEAD_FILE, weight=weights[f"{last}.weight"], bias=weights[f"{last}.bias"])
+        if build is _distilbert:
+            head = {name: weight for name, weight in weights.items() if name.startswith("vocab_")}
+            words = weights["distilbert.embeddings.word_embeddings.weight"].astype(np.float16)
+            np.savez(folder / HEAD_FILE, words=words, **head)
     except KeyError as error:
         raise InputError(
             f"Could not convert {checkpoint.name} for CTranslate2: {error} is missing or unknown. "
@@ -137,6 +153,17 @@ def _bert(config: Config, weights: Weights, tokens: list[str]) -> Any:
     spec.config.unk_token = "[UNK]"
     spec.config.layer_norm_epsilon = config["layer_norm_eps"]
     return spec
+
+
+def _distilbert(config: Config, weights: Weights, tokens: list[str]) -> Any:
+    """BERT under other names, and without segments."""
+    renamed = {"embeddings.token_type_embeddings.weight": np.zeros((1, config["dim"]), np.float32)}
+    for name, weight in weights.items():
+        for own, berts in _DISTILBERT_NAMES.items():
+            name = name.replace(own, berts)
+        renamed[name] = weight
+    sizes = {"num_hidden_layers": config["n_layers"], "num_attention_heads": config["n_heads"]}
+    return _bert({**sizes, "hidden_act": config["activation"], "layer_norm_eps": 1e-12}, renamed, tokens)
 
 
 def _bart_classifier(config: Config, weights: Weights, tokens: list[str]) -> Any:

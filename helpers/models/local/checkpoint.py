@@ -13,7 +13,7 @@ from helpers.core.files import file_sha256, fingerprint, write_text
 from helpers.core.workbench import cache_folder, user_path
 from helpers.models.local import hub
 
-HEAD_FILE = "head.npz"  # a converted classifier's last layer, which runs in numpy
+HEAD_FILE = "head.npz"  # a converted model's last layers, which run in numpy
 SETTINGS_FILES = ["*.json", "*.jinja", "*.model", "merges.txt", "vocab.txt"]
 WEIGHT_FILES = ["model*.safetensors", "pytorch_model*.bin"]  # in order of preference
 _WHOLE_FILES = [pattern.replace("*", "") for pattern in WEIGHT_FILES]

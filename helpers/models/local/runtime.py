@@ -21,7 +21,7 @@ from helpers.models.local.checkpoint import Checkpoint
 CONVERTER_VERSION = 1  # raise it when architectures.py writes something else
 MOST_WORKERS = 8
 # Measured to be about as near to float32 where 8-bit sums overflow as where they don't: see docs/embedded-models.md.
-_BEAR_OVERFLOW = ("google/flan-t5-base", "sentence-transformers/all-MiniLM-L6-v2")
+_BEAR_OVERFLOW = ("google/flan-t5-base", "sentence-transformers/all-MiniLM-L6-v2", "distilbert/distilbert-base-uncased")
 
 
 class Runner:

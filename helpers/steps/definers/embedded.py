@@ -1,112 +1,204 @@
-"""Meanings with no server: a small embedding model picks, for each word, one of the concepts in data/concepts/."""
+"""Meanings with no server: two small models pick, for each word, one of the concepts in data/concepts/."""
 
 import re
-from dataclasses import dataclass
-from functools import cache
-from itertools import islice
-from pathlib import Path
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
-from helpers.core.errors import InputError
-from helpers.core.files import fingerprint, whole_file
-from helpers.core.text import read_toml
-from helpers.core.workbench import cache_folder, resource
-from helpers.models.local import embeddings
+from helpers.core.progress import progress
+from helpers.models.local import embeddings, substitutes
+from helpers.steps.definers.concepts import Concept, Concepts, Wordings, fit, read_concepts, read_names
 from helpers.steps.leaks import contains_unit, shows_word
 
-_FILES = {"NOUN": "nouns", "VERB": "verbs", "ADJ": "adjectives", "ADV": "adverbs"}
-# A word is embedded behind one of these, which tells the model its part of speech.
-_LEAD_INS = {"NOUN": "the ", "VERB": "to ", "ADJ": "very ", "ADV": ""}
-# A concept's score adds up cosines. These figures were chosen on the RQA questions alone.
-_NEAREST_EXAMPLE_WEIGHT = 0.3
-_ALL_EXAMPLES_WEIGHT = 0.7
-_WORDING_WEIGHT = 0.3
-_OTHER_WORD_PENALTY = 0.3
-_CLOSE_ENOUGH_FOR_A_NAME = 0.85
+# In logits of the masked language model.
+_RARER_PENALTY = 1.5
+_OTHER_TAG_PENALTY = 4.0
+_CLEAR_SENSE = 0.8  # the lead that a sense needs to stand alone
+_LABEL_BONUS = 2.0
+_CLEAR_KIND = 1.0  # the lead that a kind of name needs to overrule the tagger
+# In the embedding model's likeness.
+_FIT_WEIGHT = 0.04  # what a logit is worth
 _CLOSE_ENOUGH = 0.5
-_CANDIDATES = 8
-_NAME = ("name", "proper noun")
+_CLEAR_LEAD = 0.17  # over the fifth best concept, as the second is often its twin
+_SOME_LEAD = 0.12
+_SPREAD = 0.04  # the temperature at which the candidates vote for a heading
+_CANDIDATES = 24
+_BROADER_SHARE = 0.7
+
+_NAME = ("name or special term", "proper noun")
 _SYMBOL = ("letter or symbol", "short label")
+_ABBREVIATION = ("abbreviation", "short label")
+_GRAMMAR = ("grammatical word", "small part of a sentence")
+_GRAMMAR_TAGS = ("ADP", "AUX", "CCONJ", "DET", "PART", "PRON", "SCONJ")
+_FORMULA = re.compile(r"[=^\\+*/<>{}|~_$]|^[\W\d]*\w?[\W\d]*$")
+_CAPITALS = re.compile(r"(?:[A-Z]\.?){2,5}s?")
 
-Wordings = tuple[str, ...]
-Entries = tuple[tuple[Wordings, tuple[str, ...]], ...]  # each concept's wordings and examples
+
+class _Sense(NamedTuple):
+    among: Concepts
+    concept: Concept
+    spelling: str
+    penalty: float
 
 
-@dataclass(frozen=True)
-class _Concepts:
-    wordings: list[Wordings]
-    examples: np.ndarray  # the vectors of all the concepts' examples, one concept after another
-    starts: np.ndarray  # where each concept's examples start
-    centres: np.ndarray  # of each concept's examples
-    labels: np.ndarray  # the vectors of the wordings
-
-    def ranked(self, word: np.ndarray, close_enough: float) -> list[tuple[float, Wordings]]:
-        """The best concepts, with their scores, of those that have an example close enough to the word."""
-        nearest = np.maximum.reduceat(self.examples @ word, self.starts)
-        scores = (
-            _NEAREST_EXAMPLE_WEIGHT * nearest
-            + _WORDING_WEIGHT * (self.labels @ word)
-            + _ALL_EXAMPLES_WEIGHT * (self.centres @ word)
-        )
-        order = np.argsort(-scores, kind="stable")
-        return [(scores[index], self.wordings[index]) for index in order[nearest[order] >= close_enough][:_CANDIDATES]]
+class _Doubt(NamedTuple):
+    place: tuple[str, int]  # a text for the language model, and the position to read
+    settle: Callable[[np.ndarray], Wordings]
 
 
 def embedded_meanings(words: pd.DataFrame) -> list[str]:
-    """A higher-level concept for each row of question_id, lemma, text, pos and entity; "" if none fits."""
+    """A higher-level concept for each row of `list_words`; "" if none fits. A word without a sentence is read alone."""
     if words.empty:
         return []
-    book = _ConceptBook()
-    question_words = words.groupby("question_id").lemma.agg(list).to_dict()
-    vectors = embeddings.embed([_LEAD_INS.get(word.pos, "the ") + word.lemma for word in words.itertuples()])
-    return [
-        _choose(book.candidates(word, vector), word, question_words[word.question_id])
-        for word, vector in zip(words.itertuples(), vectors, strict=True)
-    ]
+    if "sentence" not in words:
+        words = words.assign(sentence=words.text, offset=0)
+    book, meanings = _ConceptBook(), {}
+    questions: dict[str, list] = {}
+    for word in words.reset_index(drop=True).itertuples():
+        questions.setdefault(word.question_id, []).append(word)
+    for own in progress(questions.values(), total=len(questions), label="Defining", unit="questions"):
+        for word, candidates in zip(own, book.candidates(own), strict=True):
+            meanings[word.Index] = _worded(candidates, word, [other.lemma for other in own])
+    return [meanings[row] for row in range(len(words))]
 
 
-def _choose(candidates: list[tuple[float, Wordings]], word: Any, question_words: list[str]) -> str:
-    """Never a wording that shows the word; one that shows another of the question's only if the rest are far worse."""
+def _worded(candidates: Wordings, word: Any, question_words: list[str]) -> str:
+    """Never a wording that shows the word, and one that shows another of the question's only if all do."""
     forms = {word.lemma, word.text, *getattr(word, "forms", ())}
-    best, best_score = "", -np.inf
-    for score, wordings in candidates:
-        for wording in wordings:
-            if score > best_score and not any(shows_word(wording, form) for form in forms):
-                net = score - _OTHER_WORD_PENALTY * any(contains_unit(wording, other) for other in question_words)
-                if net > best_score:
-                    best, best_score = wording, net
-    return best
+    allowed = [wording for wording in candidates if not any(shows_word(wording, form) for form in forms)]
+    discreet = (wording for wording in allowed if not any(contains_unit(wording, other) for other in question_words))
+    return next(discreet, allowed[0] if allowed else "")
 
 
 class _ConceptBook:
-    """The concepts of each part of speech and each kind of entity."""
+    """Finds the wordings that would be true of a word, the narrowest first."""
 
     def __init__(self) -> None:
-        self._by_pos = {pos: _embedded(_entries(*_read(name)), _LEAD_INS[pos]) for pos, name in _FILES.items()}
-        path, labels = _read("names")
-        entries = {label: _entries(path, table) for label, table in labels.items()}
-        self._general = {label: own[0][0] for label, own in entries.items()}
-        self._known_names = {
-            (label, example.casefold()): wordings
-            for label, own in entries.items()
-            for wordings, examples in own[1:]
-            for example in examples
-        }
+        self._by_pos = read_concepts()
+        names = read_names()
+        self._general = {label: own[0] for label, own in names.items()}
+        self._kinds = {label: concept for label, concept in self._general.items() if concept.examples}
+        self._known_names: dict[str, dict[str, Wordings]] = {}
+        for label, (general, *narrower) in names.items():
+            for concept in narrower:
+                for name in concept.examples:
+                    self._known_names.setdefault(name.casefold(), {})[label] = concept.wordings + general.wordings
+        self._vector = cache(lambda phrase: embeddings.embed([phrase])[0])
 
-    def candidates(self, word: Any, vector: np.ndarray) -> list[tuple[float, Wordings]]:
-        """Concepts with their scores, best first."""
-        if label := word.entity or ("CARDINAL" if word.pos == "NUM" else ""):
-            # Names are matched by their letters: to the embedding model, Denver is much like Colorado.
-            found = filter(None, (self._known_names.get((label, head)) for head in _heads(word.lemma)))
-            return [(0.0, wordings) for wordings in (*islice(found, 1), self._general.get(label, _NAME))]
-        if len(word.lemma) < 2:
-            return [(0.0, _SYMBOL)]
-        if word.pos in self._by_pos:
-            return self._by_pos[word.pos].ranked(vector, _CLOSE_ENOUGH)
-        return [*self._by_pos["NOUN"].ranked(vector, _CLOSE_ENOUGH_FOR_A_NAME), (0.0, _NAME)]
+    def candidates(self, words: list[Any]) -> Iterator[Wordings]:
+        """For one question's words. Only those that the lists leave in doubt are read by the language model."""
+        plans = [self._plan(word) for word in words]
+        readings = iter(substitutes.read_places([plan.place for plan in plans if isinstance(plan, _Doubt)]))
+        return (plan.settle(next(readings)) if isinstance(plan, _Doubt) else plan for plan in plans)
+
+    def _plan(self, word: Any) -> Wordings | _Doubt:
+        label = word.entity or ("CARDINAL" if word.pos == "NUM" else "")
+        if label in self._general and label not in self._kinds:  # dates and amounts are taken on trust
+            return self._known_name(word.lemma, label, [label]) or self._general[label].wordings
+        if (label or word.pos == "PROPN") and (known := self._known_name(word.lemma, label, list(self._kinds))):
+            return known
+        if _FORMULA.search(word.lemma):
+            return _SYMBOL
+        if word.pos in _GRAMMAR_TAGS and not label:
+            return _GRAMMAR
+        own = self._by_pos.get(word.pos, self._by_pos["NOUN"])
+        # The tagger takes many a capitalised word for a name, above all in an option.
+        if not (label and word.pos == "PROPN") and (senses := self._senses(word, own)):
+            if len(senses) == 1:
+                return senses[0].concept.wordings
+            return _Doubt((word.sentence, word.offset), partial(_likeliest, senses))
+        if _CAPITALS.fullmatch(word.text):
+            return _ABBREVIATION
+        if label or (word.text[0].isupper() and (word.offset or word.pos == "PROPN")):
+            return _Doubt(_blank(f"{word.lemma} and other ", "."), partial(self._kind_of_name, word))
+        place = word.sentence, word.offset
+        if not substitutes.tokens_of([word.text.casefold()]):  # a piece of a word has no telling substitutes
+            place = _blank(word.sentence[: word.offset], word.sentence[word.offset + len(word.text) :])
+        return _Doubt(place, partial(self._nearest, own, word))
+
+    def _senses(self, word: Any, own: Concepts) -> list[_Sense]:
+        """Those of other parts of speech too, since the tagger errs, unless the word is in a listed phrase."""
+        is_phrase = " " in _listed(own, word)
+        return [
+            _Sense(concepts, concept, spelling, _RARER_PENALTY * (spelling in concept.rarer) + penalty)
+            for concepts in ([own] if is_phrase else self._by_pos.values())
+            for spelling, penalty in [(_listed(concepts, word), 0 if concepts is own else _OTHER_TAG_PENALTY)]
+            for concept in concepts.senses.get(spelling, [])
+        ]
+
+    def _known_name(self, name: str, label: str, labels: list[str]) -> Wordings:
+        """Names are matched by their letters: to the embedding model, Denver is much like Colorado."""
+        for head in _heads(name)[: 1 if label == "PERSON" else None]:  # Michael Jordan is no country
+            found = self._known_names.get(head, {})
+            if own := [other for other in (label, *labels) if other in found]:
+                return found[own[0]]
+        return ()
+
+    def _kind_of_name(self, word: Any, reading: np.ndarray) -> Wordings:
+        """The tagger's label is often wrong, so it only counts in favour of what "NAME and other ..." suggests."""
+        fits = {
+            label: fit(kind.examples, reading) + _LABEL_BONUS * (label == word.entity)
+            for label, kind in self._kinds.items()
+        }
+        if not fits or (word.entity and word.entity not in fits):
+            return _NAME
+        best = max(fits, key=fits.__getitem__)
+        lead = fits.pop(best) - max(fits.values(), default=-np.inf)
+        if best == "OTHER" or (best != word.entity and lead < _CLEAR_KIND):
+            return _NAME
+        return self._kinds[best].wordings + _NAME
+
+    def _nearest(self, concepts: Concepts, word: Any, reading: np.ndarray) -> Wordings:
+        """For a word that no concept lists: a concept that stands out, or else the heading that the best ones share."""
+        likeness, nearest = concepts.likeness(self._vector(concepts.phrase(word.lemma)))
+        rows = np.argsort(-likeness, kind="stable")[:_CANDIDATES]
+        scores = likeness[rows] + [_FIT_WEIGHT * concepts.fit(concepts.all[row], reading, word.lemma) for row in rows]
+        best = concepts.all[rows[scores.argmax()]]
+        if nearest[rows[scores.argmax()]] < _CLOSE_ENOUGH and not best.broader:
+            return ()
+        lead = scores.max() - np.sort(scores)[-5] if len(scores) >= 5 else np.inf
+        if lead >= _CLEAR_LEAD:
+            return best.wordings
+        shares: Counter[Wordings] = Counter()
+        for row, share in zip(rows, softmax(scores / _SPREAD), strict=True):
+            shares[concepts.all[row].broader] += share
+        [(broader, share)] = shares.most_common(1)
+        if broader and share >= _BROADER_SHARE:
+            return broader
+        return best.wordings if lead >= _SOME_LEAD else ()
+
+
+def _blank(before: str, after: str) -> tuple[str, int]:
+    return before + substitutes.BLANK + after, len(before)
+
+
+def _listed(concepts: Concepts, word: Any) -> str:
+    """The spelling under which the concepts list a word, if any: a phrase such as "bring up" first."""
+    text, lemma = word.text.casefold(), word.lemma.casefold()
+    before = word.sentence[: word.offset].casefold().split()[-1:]
+    after = re.findall(r"^ (\w+)", word.sentence[word.offset + len(word.text) :].casefold())
+    phrases = [*(f"{form} {other}" for other in after for form in (text, lemma)), *(f"{b} {text}" for b in before)]
+    # "Rights" and "means" are more than plurals, but a verb's "found" is seldom "to found".
+    forms = [text, lemma, lemma.removesuffix("s")]
+    if concepts.pos == "VERB":
+        stem = re.sub(r"(?<=\w{3})(ing|ed)$", "", lemma)
+        forms = [lemma, *forms, *([stem + "e", stem] if stem != lemma else [])]
+    return next((spelling for spelling in (*phrases, *forms) if spelling in concepts.senses), "")
+
+
+def _likeliest(senses: list[_Sense], reading: np.ndarray) -> Wordings:
+    """Or the two likeliest, where the sentence doesn't tell them apart."""
+    scores = np.array([own.among.fit(own.concept, reading, own.spelling) - own.penalty for own in senses])
+    first, second = np.argsort(-scores, kind="stable")[:2]
+    best = senses[first].concept.wordings
+    if scores[first] - scores[second] >= _CLEAR_SENSE:
+        return best
+    return tuple(f"{one}, or {other}" for one in best for other in senses[second].concept.wordings)
 
 
 def _heads(name: str) -> list[str]:
@@ -114,40 +206,3 @@ def _heads(name: str) -> list[str]:
     name = name.casefold().removeprefix("the ")
     main = re.split(r",| of | for | at ", name)[0].split()
     return [name, *(" ".join(main[start:]) for start in range(len(main)))]
-
-
-def _read(name: str) -> tuple[Path, dict[str, Any]]:
-    path = resource(f"data/concepts/{name}.toml")
-    return path, read_toml(path, "Mend it, or delete it to use the shipped one.")
-
-
-def _entries(path: Path, table: object) -> Entries:
-    """A concept without examples is its own."""
-    if not (
-        isinstance(table, dict) and table and all(key.strip(" |") and isinstance(table[key], str) for key in table)
-    ):
-        raise InputError(f'{path} needs lines such as "legal action | court proceeding" = "lawsuit trial appeal".')
-    entries = []
-    for key, examples in table.items():
-        wordings = tuple(filter(None, map(str.strip, key.split("|"))))
-        entries.append((wordings, tuple(example.replace("_", " ") for example in examples.split()) or wordings))
-    return tuple(entries)
-
-
-@cache
-def _embedded(entries: Entries, lead_in: str) -> _Concepts:
-    vectors = _kept_vectors([lead_in + example for _, examples in entries for example in examples])
-    starts = np.cumsum([0, *(len(examples) for _, examples in entries[:-1])])
-    centres = np.add.reduceat(vectors, starts)
-    centres /= np.linalg.norm(centres, axis=1, keepdims=True)
-    labels = _kept_vectors([", ".join(wordings) for wordings, _ in entries])
-    return _Concepts([wordings for wordings, _ in entries], vectors, starts, centres, labels)
-
-
-def _kept_vectors(texts: list[str]) -> np.ndarray:
-    """The examples are the same in every run, and embedding them takes as long as a small study's own words."""
-    path = cache_folder() / "concepts" / f"{fingerprint(texts, embeddings.identity())}.npy"
-    if not path.is_file():
-        with whole_file(path) as draft:
-            np.save(draft, embeddings.embed(texts))
-    return np.load(path)
