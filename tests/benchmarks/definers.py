@@ -22,7 +22,7 @@ from helpers.steps.definers.published import PublishedDefiner
 from helpers.steps.leaks import contains_unit, shows_word
 from helpers.steps.tokenize import tokenize
 
-CASES = {"rqa": "RQA (used for tuning)", "uqa": "UQA", "aqua-case1": "AQuA"}
+CASES = {"rqa": "RQA", "uqa": "UQA", "aqua-case1": "AQuA"}
 JUDGE = "sentence-transformers/all-mpnet-base-v2"  # not the definer's own model, which would favour it
 SAMPLE = 600
 
@@ -113,7 +113,8 @@ def compare(title, words, definers):
                 f"{(vectors @ reference.T).mean():.3f} | {shared:.0%} |"
             )
         covered, leaking = (words[definer] != "").mean(), shows_another(words, definer)
-        print(f"| {title} | {len(words):,} | {definer} | {covered:.1%} | {leaking:.1%} | {likeness}", flush=True)
+        counts = f"{covered:.1%} | {words[definer].nunique():,} | {leaking:.1%}"
+        print(f"| {title} | {len(words):,} | {definer} | {counts} | {likeness}", flush=True)
 
 
 def main():
@@ -123,14 +124,17 @@ def main():
     definers = {"embedded": embedded_meanings} | ({"WordNet": wordnet_meanings} if has_wordnet() else {})
     if not shown:
         print(
-            "| Questions | Lemmas | Definer | Has a meaning | Shows another lemma | Cosine | Shuffled | Shares a word |"
+            "| Questions | Lemmas | Definer | Has a meaning | Distinct | Shows another lemma "
+            "| Cosine | Shuffled | Shares a word |"
         )
-        print("|---|--:|---|--:|--:|--:|--:|--:|")
+        print("|---|--:|---|--:|--:|--:|--:|--:|--:|")
     for name in [shown] if shown else CASES:
         words = published_words(name)
         words = words.assign(**{label: define(words) for label, define in definers.items()})
         if shown:
-            print(words.sample(60, random_state=0)[["lemma", "pos", *definers, "gemma2"]].to_string(index=False))
+            for word in words.sample(60, random_state=0).itertuples():
+                before, after = word.sentence[: word.offset], word.sentence[word.offset + len(word.text) :]
+                print(f"{before[-60:]}[{word.text}]{after[:40]} => {word.embedded} (gemma2: {word.gemma2})")
         else:
             compare(CASES[name], words, list(definers))
 
