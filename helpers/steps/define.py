@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import groupby, pairwise
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -67,8 +67,8 @@ def list_words(tokens: pd.DataFrame) -> pd.DataFrame:
 def _in_sentences(tokens: pd.DataFrame) -> Iterator[tuple[Any, str, int]]:
     """Each unit, with its sentence and its position in that."""
     for _, field in groupby(tokens.itertuples(), key=lambda token: (token.question_id, token.field)):
-        sentence, placed = "", []
-        for token, following in pairwise([*field, None]):
+        sentence, placed, units = "", [], list(field)
+        for token, following in zip(units, [*units[1:], None], strict=True):
             placed.append((token, len(sentence)))
             sentence += token.text
             is_spaced = following is not None and following.start > token.end

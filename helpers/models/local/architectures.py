@@ -46,7 +46,7 @@ def save(checkpoint: Checkpoint, folder: Path) -> None:
             last = "classification_head.out_proj"
             np.savez(folder / HEAD_FILE, weight=weights[f"{last}.weight"], bias=weights[f"{last}.bias"])
         if build is _distilbert:
-            head = {name: weight for name, weight in weights.items() if name.startswith("vocab_")}
+            head: dict[str, Any] = {name: weight for name, weight in weights.items() if name.startswith("vocab_")}
             words = weights["distilbert.embeddings.word_embeddings.weight"].astype(np.float16)
             np.savez(folder / HEAD_FILE, words=words, **head)
     except KeyError as error:
