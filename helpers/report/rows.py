@@ -16,7 +16,7 @@ import pandas as pd
 from helpers.analysis.baselines import MASK
 from helpers.core.formats import TABLES
 from helpers.report.results import Results
-from helpers.steps.prompts import PromptWriter, Wording
+from helpers.steps.prompts import PromptWriter, Wording, prompt_hash
 
 # Of the page's 20 MB. Prompts come first, but leave the replies a part.
 BUDGET = 17_500_000
@@ -124,16 +124,16 @@ def _text_blocks(results: Results, rows: pd.DataFrame) -> Iterator[dict[str, Any
     originals = _originals(results)
     masks = _masks(results, rows)
     writers = _writers(results)
-    for block in _blocks(rows, ["model", *MASK]):
+    for block in _blocks(rows.assign(prompt_hash=rows.get("prompt_hash", "")), ["model", *MASK, "prompt_hash"]):
         strings, shown, prompts = _Pool(), _Pool(), _Pool()
         entries: list[list[int | None]] = []
-        for model, *key in block:
+        for model, *key, asked in block:
             if (mask := masks.get(tuple(key))) is None:
                 entries.append([None, None])
                 continue
             hidden = None if pd.isna(mask.hidden_share) else mask.hidden_share
             texts = tuple(strings[text] for text in (mask.context, mask.question, *(mask.options or ())))
-            prompt = _prompt(writers.get(model), mask)
+            prompt = _prompt(writers.get(model), mask, asked)
             lines = None if prompt is None else prompts[tuple(strings[line] for line in prompt.split("\n"))]
             entries.append([shown[hidden, *texts], lines])
         pools = {"strings": list(strings), "masks": list(shown), "prompts": list(prompts)}
@@ -169,8 +169,10 @@ def _writers(results: Results) -> dict[str, PromptWriter]:
     }
 
 
-def _prompt(writer: PromptWriter | None, mask: Any) -> str | None:
+def _prompt(writer: PromptWriter | None, mask: Any, asked: str) -> str | None:
+    """None unless it is the prompt that was `asked`, by its hash: a meaning may have been edited since."""
     try:
-        return writer.prompt(mask) if writer else None
+        prompt = writer.prompt(mask) if writer else None
+        return prompt if prompt and asked in ("", prompt_hash(prompt)) else None
     except KeyError:  # Step 2 was run again since, and no longer has this mask's codes.
         return None
