@@ -1,6 +1,6 @@
 """A chat model through Unmask's engine and store, against plain batched transformers, on the same prompts.
 
-python -m tests.benchmarks.chat_model [--model NAME] [--prompts N] [--tokens N] [--repeats N]
+python -m tests.benchmarks.chat_model [--model NAME] [--prompts N] [--tokens N] [--repeats N] [--cpu-time]
 """
 
 import argparse
@@ -75,7 +75,7 @@ def ours(model, requests, work):
 def plain(model, requests, work):
     """With the same weights, and sorted by length to spare padding."""
     network, tokenizer = model._backend._model, model._backend._tokenizer
-    size = 8 if network.device.type == "cpu" else 256 if work.cap else 64
+    size = (32 if work.cap else 8) if network.device.type == "cpu" else (256 if work.cap else 64)
     chats = [[message._asdict() for message in request.messages] for request in requests]
     prompts = tokenizer.apply_chat_template(chats, add_generation_prompt=True, return_dict=True).input_ids
     ends = torch.tensor(network.generation_config.eos_token_id or [-1], device=network.device)
@@ -94,11 +94,11 @@ def plain(model, requests, work):
     return count
 
 
-def best_rate(run, model, requests, work, repeats):
-    rates = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        rates.append(run(model, requests, work) / (time.perf_counter() - start))
+def best_rate(run, model, requests, work, arguments):
+    clock, rates = time.process_time if arguments.cpu_time else time.perf_counter, []
+    for _ in range(arguments.repeats):
+        start = clock()
+        rates.append(run(model, requests, work) / (clock() - start))
         model._backend.rest()
     return max(rates)
 
@@ -109,7 +109,7 @@ def compare(name, work, arguments):
     settings.eos_token_id = list(range(words - words // work.mean_length, words)) if work.mean_length else None
     requests = draw_requests(model._backend._tokenizer, work, arguments.prompts)
     model.complete([Request.of(requests[0].messages[0].content[:50], max_tokens=2)])  # moves the weights to the GPU
-    return [best_rate(run, model, requests, work, arguments.repeats) for run in (ours, plain)]
+    return [best_rate(run, model, requests, work, arguments) for run in (ours, plain)]
 
 
 def main():
@@ -120,6 +120,7 @@ def main():
     parser.add_argument("--prompts", type=int, default=1024 if on_gpu else 16)
     parser.add_argument("--tokens", type=int, default=128 if on_gpu else 32, help="in a reply")
     parser.add_argument("--repeats", type=int, default=2 if on_gpu else 1, help="the quickest counts")
+    parser.add_argument("--cpu-time", action="store_true", help="for a busy machine, with OMP_NUM_THREADS=1")
     arguments = parser.parse_args()
     transformers.logging.disable_progress_bar()
     with tempfile.TemporaryDirectory() as folder:
@@ -130,7 +131,7 @@ def main():
         print("|---|---|--:|--:|--:|")
         for work in works(arguments.tokens):
             our_rate, plain_rate = compare(name, work, arguments)
-            rates = " | ".join(f"{rate:,.{int(rate < 100)}f}" for rate in (our_rate, plain_rate))
+            rates = " | ".join(f"{rate:,.0f}" if rate >= 100 else f"{rate:.3g}" for rate in (our_rate, plain_rate))
             unit = "tokens" if work.cap else "prompts"
             print(f"| {work.name} | {unit} | {rates} | {our_rate / plain_rate:.2f} × |", flush=True)
 

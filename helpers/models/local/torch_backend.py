@@ -123,7 +123,9 @@ class TorchBackend:
         self.fetch()
         transformers.logging.disable_progress_bar()
         kind = transformers.AutoModelForCausalLM if self.reply_shares_window else transformers.AutoModelForSeq2SeqLM
-        model, report = self._load(kind, "the weights", dtype=self._precision, output_loading_info=True)
+        # Kernels are code from the Hub, and would be chosen for the CPU, on which the weights are loaded.
+        settings = {"dtype": self._precision, "output_loading_info": True, "use_kernels": False}
+        model, report = self._load(kind, "the weights", **settings)
         if report["missing_keys"]:  # transformers would fill them in at random
             raise self._checkpoint.damaged("the weights", f"{min(report['missing_keys'])} is missing")
         own = model.generation_config
