@@ -3,14 +3,18 @@
 import json
 import re
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import helpers
 from helpers.core.errors import InputError
 from helpers.core.workbench import BUNDLED, shown_path
 from helpers.models import Model, ModelOptions
+from helpers.runs.folder import locked
 from helpers.runs.previous import replacing
 from helpers.steps.decode import MASK_KEY, Decoding
+from helpers.steps.referring import shown_options
 from helpers.study.sources import prompt_variants
 from helpers.study.study import Study
 
@@ -38,30 +42,33 @@ def export(study: Study, harness: str) -> str:
     masked, meanings, questions = map(study.read, ["masked", "meanings", "questions"])
     service = Model("export:", ModelOptions())
     decoding = Decoding(masked, meanings, questions, [service], study.case.task, prompt_variants(study, questions))
-    name, points = f"export-{harness}", dict[str, None]()
-    with replacing(study.folder, [name], extends=True) as drafts:  # It holds no result, so none is kept.
-        shutil.copytree(BUNDLED / "data" / "export" / harness, drafts / name, ignore=shutil.ignore_patterns("__*"))
-        _copy_module("steps.marking", drafts / name / "unmask_reader")
-        with (drafts / name / "questions.jsonl").open("w", encoding="utf-8") as file:
-            for label, writer in decoding.writers.items():
-                for row in masked.astype(object).itertuples():
-                    # lm-eval takes a comma in a metric's name for its own.
-                    point = " ".join([row.mode, f"rate {row.rate:g}", label.removeprefix(service.spec)]).replace(
-                        ",", ""
-                    )
-                    key = row.gold if row.options else decoding.questions[row.question_id].number
-                    sample = {
-                        "prompt": writer.prompt(row),
-                        "options": row.options,
-                        "key": str(key),
-                        "point": " ".join(point.split()),
-                    }
-                    points[sample["point"]] = None
-                    file.write(json.dumps({column: getattr(row, column) for column in MASK_KEY} | sample) + "\n")
+    folder, points = study.folder / f"export-{harness}", dict[str, None]()
+    # Only our own files are replaced: the harness keeps its logs beside them.
+    with locked(study.folder), replacing(folder, []) as drafts:
+        for source in (BUNDLED / "data" / "export" / harness).glob("*.py"):
+            shutil.copy(source, drafts)
+        _copy_module("steps.marking", drafts / "unmask_reader")
+        with (drafts / "questions.jsonl").open("w", encoding="utf-8") as file:
+            for sample in _samples(decoding):
+                points[sample["point"]] = None
+                file.write(json.dumps(sample) + "\n")
         if harness == "lm-eval":
             metrics = json.dumps([{"metric": each, "aggregation": "mean", "higher_is_better": True} for each in points])
-            (drafts / name / "masked.yaml").write_text(_YAML.format(name=study.case.name, metrics=metrics), "utf-8")
-    return f"Wrote {len(decoding):,} prompts to {shown_path(study.folder / name)}. There, run:\n{HARNESSES[harness]}"
+            (drafts / "masked.yaml").write_text(_YAML.format(name=study.case.name, metrics=metrics), "utf-8")
+    return f"Wrote {len(decoding):,} prompts to {shown_path(folder)}. There, run:\n{HARNESSES[harness]}"
+
+
+def _samples(decoding: Decoding) -> Iterator[dict[str, Any]]:
+    for label, writer in decoding.writers.items():
+        variant = label.partition(" ")[2]
+        for row in decoding.masked.astype(object).itertuples():
+            yield {column: getattr(row, column) for column in MASK_KEY} | {
+                "prompt": writer.prompt(row),
+                "options": shown_options(row, writer.wording.option_labels(len(row.options))),
+                "key": str(row.gold if row.options else decoding.questions[row.question_id].number),
+                # lm-eval takes a comma in a metric's name for its own.
+                "point": f"{row.mode} rate {row.rate:g} {variant}".replace(",", "").strip(),
+            }
 
 
 def _copy_module(module: str, package: Path) -> None:

@@ -22,3 +22,13 @@ print([is_right(reply, {rows[0]!r}) for reply in ("The answer is B.", "oaks", "1
 print(is_right("So the answer is $1,250.", {{"options": [], "key": "1250"}}))"""
     marked = subprocess.run([sys.executable, "-ES", "-c", script], cwd=study / "export-inspect", capture_output=True)
     assert marked.stdout.decode().splitlines() == ["[True, True, False, False]", "True"], marked.stderr
+
+
+def test_exporting_again_keeps_the_harnesss_logs(study):
+    log = study / "export-inspect" / "logs" / "paid.eval"
+    log.parent.mkdir(parents=True)
+    log.write_text("results")
+    assert main(["export", "mine", "--to", "inspect"]) == 0
+    assert main(["export", "mine", "--to", "inspect", "--prompt", "direct"]) == 0
+    assert log.read_text() == "results"
+    assert '"point": "regular rate 0 [direct]"' in (study / "export-inspect" / "questions.jsonl").read_text()
