@@ -15,6 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         MaskedSettings,
         without=(
             "until",
+            "again",
+            "precision",
             "vet",
             "prompts",
             "shots",

@@ -21,6 +21,7 @@ from helpers.judges.kqa.settings import MaskedSettings
 from helpers.runs.launch import launch
 from helpers.steps.pipeline import STEPS
 from helpers.study.job import StudyJob
+from helpers.study.mends import MENDS_FILE
 from helpers.study.opening import start_study
 from helpers.study.study import Study
 
@@ -56,7 +57,7 @@ class MaskedScoring:
         """Write the files and print the scores; then fail if any verdict has no reply."""
         asked = [findings.judged[["model", "asked", "result"]], findings.verdicts["statement"]]
         key = fingerprint([table.to_numpy().tolist() for table in asked], self.judge.key)
-        inputs = [*map(self.study.path, TABLES), source_file(self.study.case.data)]
+        inputs = [*map(self.study.path, TABLES), self.run.folder / MENDS_FILE, source_file(self.study.case.data)]
         judge = {"name": findings.judge, "method": self.judge.judge.method(), "agreement": findings.standing}
         models = {spec: model | self._wordings.get(spec, {}) for spec, model in self.run.record()["models"].items()}
         with saving(self.run, key, inputs, judge=judge, models=models) as drafts:

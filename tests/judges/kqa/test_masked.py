@@ -60,8 +60,11 @@ def test_the_command_masks_answers_judges_and_plots(server, capsys):
 
     server.script = script
     flags = ["--data", write("gold.json", GOLD), "--model", "openai:writer", "--judge", JUDGE, "--rates", "0,100"]
-    assert main(["kqa-masked", *flags]) == 0
     folder = Path("outputs/kqa-masked")
+    folder.mkdir(parents=True)
+    (folder / "mends.csv").write_text("question_id,lemma,pos,category,meaning\n")
+    assert main(["kqa-masked", *flags]) == 0
+    assert (folder / "mends.csv").exists() and not (folder / "previous").exists()
     points = pd.read_csv(folder / "scores.csv")
     assert points[["rate", "Comp", "Hall"]].to_numpy().tolist() == [[0, 1, 0], [100, 0.5, 1]]
     assert not any("<r0" in seen.prompt for seen in server.requests if seen.body["model"] == "judge")
