@@ -48,7 +48,8 @@ def prompt_variants(study: Study, asked: pd.DataFrame) -> list[Variant]:
     if max(settings.shots):
         known = load_questions(study.case).table
         is_repeat = known["question"].isin(asked["question"]) & known["context"].isin(asked["context"])
-        spare = known[~(known["cluster"].isin(asked["cluster"]) | is_repeat)]
+        has_fault = known.get("fault", "") != ""  # Its key may be wrong.
+        spare = known[~(known["cluster"].isin(asked["cluster"]) | is_repeat | has_fault)]
     return choose_variants(settings.prompts, settings.shots, spare)
 
 

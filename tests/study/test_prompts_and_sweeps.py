@@ -71,6 +71,14 @@ def test_examples_are_never_among_the_questions(tmp_path):
         choose_variants(["driect"], [0], SPARE)
 
 
+def test_a_question_that_is_marked_as_faulty_is_no_example(tmp_path):
+    faults = ["ok", "ok", "wrong_groundtruth"]
+    write_questions(tmp_path / "q.jsonl", [q | {"flaw": fault} for q, fault in zip(QUESTIONS, faults, strict=True)])
+    study = Study("mine", "outputs", {"data": "q.jsonl", "columns": {"fault": "flaw"}, "questions": 1, "shots": 1})
+    (variant,) = helpers.prompt_variants(study, helpers.choose_questions(study)[0])
+    assert [row.question_id for row in variant.examples] == ["NA"]
+
+
 def test_a_sweep_is_priced_once_capped_once_and_resumed(study, server, tmp_path, capsys):  # noqa: F811
     server.script = lambda seen: Text("Answer: 2", input_tokens=0, output_tokens=100)
     (tmp_path / "paper.toml").write_text(
