@@ -11,6 +11,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from more_itertools import duplicates_everseen
 from pyarrow import csv as arrow_csv
 
 from helpers.core.errors import InputError
@@ -85,7 +86,10 @@ def _opened(path: Path, hand_saved: bool) -> tuple[Path | io.BytesIO, list[str],
 
 def _read_cells(path: Path, only: Iterable[str] | None, hand_saved: bool = False) -> Iterator[pd.DataFrame]:
     source, header, separator = _opened(path, hand_saved)
-    wanted = header if only is None else [name for name in only if name in header]
+    named = [name for name in header if name or not hand_saved]  # A spreadsheet saves cells that were once used.
+    for name in duplicates_everseen(named):
+        raise InputError(f"{path} has two columns called {name!r}. Delete or rename one.")
+    wanted = named if only is None else [name for name in only if name in header]
     reader = arrow_csv.open_csv(
         source,
         read_options=arrow_csv.ReadOptions(block_size=_BYTES_AT_ONCE, use_threads=False),
@@ -96,7 +100,8 @@ def _read_cells(path: Path, only: Iterable[str] | None, hand_saved: bool = False
     )
     yield reader.schema.empty_table().to_pandas()
     for batch in reader:
-        yield batch.to_pandas()
+        cells = batch.to_pandas()
+        yield cells[(cells != "").any(axis=1)].reset_index(drop=True) if hand_saved else cells
 
 
 def _looks_like_formula(cells: pd.Series) -> pd.Series:

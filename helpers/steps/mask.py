@@ -94,7 +94,10 @@ class _Masker:
             changes = [change for change in converted.changes if change["field"] == field]
             self._cut(text, [unit for unit in units if unit.field == field], changes)
         if uncoded := self.slots.keys() - self.defined.keys():
-            raise InputError(f"Question {self.question_id}: step 2 gives {min(uncoded)!r} no code. Run step 2 again.")
+            raise InputError(
+                f"Question {self.question_id}: step 2 gives {min(uncoded)!r} no code. If a spreadsheet changed that "
+                "lemma in step2_meanings.csv, as from true to TRUE, put it back. Or delete the file, and run again."
+            )
         self.shared_options: dict[tuple[str, ...], list[str]] = {}
 
     def _cut(self, text: str, units: Sequence[Any], changes: Sequence[dict[str, Any]]) -> None:

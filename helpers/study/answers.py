@@ -13,7 +13,7 @@ from helpers.engine import Engine
 from helpers.runs.run import describe_model
 from helpers.steps.decode import MASK_KEY, Decoding
 from helpers.steps.prompts import PromptWriter, Wording, prompt_hash
-from helpers.study.reuse import is_edited_since
+from helpers.study.edits import is_edited_since
 from helpers.study.study import Study
 
 _ROW_KEY = [*MASK_KEY, "model"]

@@ -23,9 +23,9 @@ from helpers.steps.language import ensure_pipeline
 from helpers.steps.modes import MODES
 from helpers.steps.pipeline import STEPS, Step
 from helpers.steps.tasks import load_task
-from helpers.study.edits import notebook_code
+from helpers.study.edits import executed_copy, notebook_code
 from helpers.study.mends import AS_WRITTEN_FILE, MENDS_FILE
-from helpers.study.reuse import mention_newer_rules, remember, stands, step_key, wording_key
+from helpers.study.reuse import mention_newer_rules, remember, stands, step_key
 from helpers.study.sources import choose_questions, defining_model, prompt_variants
 from helpers.study.study import Study
 
@@ -54,10 +54,7 @@ class StudyJob:
         if settings.until >= 5:
             task, variants = load_task(study.case.task), prompt_variants(study, self.questions)
             self._outside[5] = {
-                variant.label(model): [
-                    engine.identity(model),
-                    wording_key(asdict(variant.wording(task.wording(model)))),
-                ]
+                variant.label(model): [engine.identity(model), asdict(variant.wording(task.wording(model)))]
                 for model in study.decoders()
                 for variant in variants
             }
@@ -151,7 +148,7 @@ class StudyJob:
             execute_notebook(
                 step.notebook,
                 {"case": study.case.name, "outputs": study.outputs, **values},
-                study.folder / "notebooks" / f"{step.notebook}.ipynb",
+                executed_copy(study.folder, step),
                 optional=[name for name in values if not study.was_set(name)],
                 next_imports=_IMPORTS.get(step.number + 1, ()) if step.number < study.settings.until else None,
             )
@@ -166,17 +163,9 @@ class StudyJob:
         with TemporaryDirectory(prefix="unmask-dry-run-") as outputs:
             folder, copy = self.study.folder, Path(outputs) / self.study.case.name
             made = [self.study.path(name) for step in STEPS[:4] for name in step.writes]
+            made += [folder / name for name in (RECORD_FILE, MENDS_FILE, AS_WRITTEN_FILE)]
             (copy / "notebooks").mkdir(parents=True)
-            for path in filter(
-                Path.exists,
-                [
-                    *made,
-                    folder / RECORD_FILE,
-                    folder / MENDS_FILE,
-                    folder / AS_WRITTEN_FILE,
-                    *folder.glob("notebooks/0[1-4]*"),
-                ],
-            ):
+            for path in filter(Path.exists, [*made, *folder.glob("notebooks/0[1-4]*")]):
                 shutil.copy2(path, copy / path.relative_to(folder))
             yield outputs
 

@@ -7,6 +7,9 @@ import pandas as pd
 
 from helpers.core.formats import TABLES
 from helpers.core.record import read_record
+from helpers.core.workbench import resource
+from helpers.steps.pipeline import step_writing
+from helpers.study.edits import edit_of, edit_that_ran
 
 
 def has_lost_rows(folder: Path, name: str) -> bool:
@@ -22,6 +25,9 @@ def _has_gaps(folder: Path, name: str, record: dict[str, Any]) -> bool:
     other = {"tokens": "questions", "numbers": "questions", "meanings": "tokens"}.get(name, "questions")
     if "settings" not in record or not (folder / TABLES[other].file).exists() or name == "answers":
         return False
+    step = step_writing(name)
+    if edit_that_ran(folder, step) or edit_of(resource(f"notebooks/{step.notebook}.ipynb")):
+        return False  # The user's own cells may leave rows out.
     source = TABLES[other].read(folder)
     rows = TABLES[name].read(folder, only=["question_id", "text", "mode", "rate", "trial"])
     if name == "tokens":

@@ -38,7 +38,8 @@ def with_mends(meanings: pd.DataFrame, folder: Path) -> pd.DataFrame:
     laid_over = meanings[_KEY].merge(mends, on=_KEY, how="left", indicator=True).set_axis(meanings.index)
     if not (is_mended := laid_over["_merge"] == "both").any():
         return meanings
-    print(f"Kept your edits to {is_mended.sum():,} of the meanings. To undo one, delete it in {MENDS_FILE}.")
+    undo = f"To undo one, delete it in {MENDS_FILE}, then run 02_define_words.ipynb."
+    print(f"Kept your edits to {is_mended.sum():,} of the meanings. {undo}")
     return meanings.assign(**{name: meanings[name].mask(is_mended, laid_over[name]) for name in _EDITABLE})
 
 

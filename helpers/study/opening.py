@@ -71,7 +71,8 @@ def start_study(case: str, outputs: str | Path, given: Mapping[str, Any]) -> Stu
     if checked.again:
         if not recorded:
             raise InputError(f"--again starts from a study's settings, and {user_path(outputs) / case} has none.")
-        dropped = (*PRESETS["quick"], "definer") if "preset" in named else ()
+        has_own_definer = ":" in recorded.get("definer", "")  # a model, which no preset chooses
+        dropped = [*PRESETS["quick"], *["definer"] * (not has_own_definer)] if "preset" in named else []
         kept = {name: value for name, value in recorded.items() if name not in dropped}
         merged = {name: value | named.get(name, {}) for name, value in kept.items() if isinstance(value, dict)}
         return Study(case, outputs, named | merged, kept)

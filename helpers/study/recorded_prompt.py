@@ -9,6 +9,7 @@ from helpers.core.record import read_record
 from helpers.steps.decode import MASK_KEY
 from helpers.steps.grid import choose_rows
 from helpers.steps.prompts import PromptWriter, Wording, prompt_hash
+from helpers.study.edits import is_edited_since
 
 
 def recorded_wordings(folder: Path) -> dict[str, Wording]:
@@ -32,7 +33,9 @@ def recorded_prompt(
     if (folder / TABLES["answers"].file).exists():
         answers = TABLES["answers"].read(folder, only=[*MASK_KEY, "model", "prompt_hash"])
         asked = choose_rows(answers, model=spec, **{name: getattr(row, name) for name in MASK_KEY})
-        if "prompt_hash" in asked and asked["prompt_hash"].iloc[0] not in ("", prompt_hash(prompt)):
+        sent = asked["prompt_hash"].iloc[0] if "prompt_hash" in asked else ""
+        result, *inputs = (folder / TABLES[name].file for name in ("answers", "masked", "meanings"))
+        if sent != prompt_hash(prompt) if sent else is_edited_since(result, inputs):
             raise InputError(
                 f"The meanings or masks of question {question_id} have changed since {spec} answered it, so the prompt "
                 "that it got can't be rebuilt. Run the study again, with --again, to ask with today's."

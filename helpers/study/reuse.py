@@ -1,7 +1,6 @@
 """Whether a step's files still stand. The user's settings, data and edits count; changes to our own code don't."""
 
 import json
-from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,13 +12,13 @@ from helpers.core.text import read_toml
 from helpers.core.workbench import resource, resources
 from helpers.datasets.cases import FAIR_SWITCHES, Case, case_file, recorded_case
 from helpers.steps.pipeline import STEPS, Step
-from helpers.study.edits import edit_of
+from helpers.study.edits import edit_of, edit_that_ran, finished_copy, is_edited_since
 from helpers.study.lost_rows import has_lost_rows
 from helpers.study.mends import AS_WRITTEN_FILE, note_as_written
 from helpers.study.study import Study
 
 _MASKING = STEPS[:4]
-_COPYING_SECONDS = 2  # files that were copied or checked out together get times about this close
+_LABELS = ("title", "notes")  # of a case: they change no mask, so an edit to them reruns nothing
 
 
 def stands(study: Study, step: Step, outside: object) -> bool:
@@ -50,15 +49,13 @@ def step_key(study: Study, step: Step, outside: object) -> str:
     )
 
 
-def wording_key(wording: dict[str, Any]) -> str:
-    return f"{wording.get('examples', '')}{wording.get('template')}"
-
-
 def remember(study: Study, step: Step, key: str) -> None:
     """Only the command does this. A notebook run by hand may have edited cells, so its files get no key."""
     record, number = read_record(study.folder), str(step.number)
     rules = record.get("rules", {}) | {number: _rules(record, step)}
     update_record(study.folder, steps=record.get("steps", {}) | {number: key}, rules=rules)
+    if step.number == 1 and edit_of(_case_file(study)):
+        update_record(study.folder, case=record["case"] | {name: getattr(study.case, name) for name in _LABELS})
     if "meanings" in step.writes and not (study.folder / AS_WRITTEN_FILE).exists():
         note_as_written(study.read("meanings"), study.folder)
 
@@ -76,36 +73,25 @@ def mention_newer_rules(study: Study) -> None:
         update_record(study.folder, told_of_rules=newest)
 
 
-def is_edited_since(result: Path, inputs: Iterable[Path]) -> bool:
-    """For results of the first release, which kept no hashes that can be checked."""
-    return any(path.stat().st_mtime > result.stat().st_mtime + _COPYING_SECONDS for path in inputs)
-
-
 def _rules(record: dict[str, Any], step: Step) -> int:
     return int(record.get("rules", {}).get(str(step.number), 1))
 
 
 def _fits_record(study: Study, step: Step, outside: Any, record: dict[str, Any]) -> bool:
     """For a step with no key of ours. The first release's keys held a hash of its code, so none can be made again."""
-    if "settings" not in record or (step.number == 5 and "5" not in record.get("steps", {})):
-        return False  # Step 5 may be incomplete, and asks only for what is missing.
-    recorded, executed = (
-        study.settings.defaults() | record["settings"],
-        study.folder / "notebooks" / _notebook(step).name,
-    )
-    models = record.get("models", {})
-    compared: dict[int, tuple[Any, Any]] = {
-        1: ({name: record.get(name) for name in ("questions", "data")}, outside),
-        5: ({spec: [m.get("identity"), wording_key(m.get("wording", {}))] for spec, m in models.items()}, outside),
-    }
-    then, now = compared.get(step.number, ({}, {}))
-    edited = [*filter(edit_of, _wordings(step)), *map(study.path, step.reads if step.number >= 4 else ())]
+    if "settings" not in record:
+        return False
+    recorded = study.settings.defaults() | record["settings"]
+    origin = json.loads(json.dumps(outside)) if step.number == 1 else {}
+    edited = [*filter(edit_of, _wordings(step)), *map(study.path, step.reads if step.number == 4 else ())]
+    # A step that came to the same table left its file's time alone, so its executed notebook may be the later.
+    runs = filter(None, [study.path(step.writes[0]), finished_copy(study.folder, step)])
     return (
         all(recorded[name] == getattr(study.settings, name) for name in step.settings)
-        and all(then.get(name) == value for name, value in json.loads(json.dumps(now)).items())
+        and all(record.get(name) == value for name, value in origin.items())
         and _own_part(study, step, asdict(_case_then(study, record))) == _own_part(study, step, asdict(study.case))
-        and edit_of(_notebook(step)) == (edit_of(executed) if executed.exists() else None)
-        and not is_edited_since(study.path(step.writes[0]), edited)
+        and edit_of(_notebook(step)) == edit_that_ran(study.folder, step)
+        and not all(is_edited_since(run, edited) for run in runs)
     )
 
 
@@ -120,7 +106,7 @@ def _own_part(study: Study, step: Step, case: dict[str, Any]) -> object:
     """What the step takes from the case, if the user wrote or edited its file."""
     if not edit_of(_case_file(study)):
         return None
-    rest = {name: value for name, value in case.items() if name not in ("numbers", "quick", "paper")}
+    rest = {name: value for name, value in case.items() if name not in ("numbers", "quick", "paper", *_LABELS)}
     return {1: rest, 3: case.get("numbers")}.get(step.number)
 
 

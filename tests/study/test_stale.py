@@ -1,6 +1,8 @@
 """No table or prompt mixes answers to different wordings, meanings or masks, and edits to meanings last."""
 
 import json
+import os
+import time
 
 import pytest
 
@@ -150,3 +152,25 @@ def test_ids_that_a_spreadsheet_took_for_numbers_are_named(study):
     (study / MEANINGS).write_text((study / MEANINGS).read_text().replace("\n007,", "\n7,"))
     with pytest.raises(InputError, match=r"question_id '7'.*A spreadsheet"):
         helpers.open_study("mine").read("meanings")
+
+
+def test_empty_rows_and_columns_of_a_spreadsheet_are_passed_over(study):
+    table, text = TABLES["meanings"].read(study), (study / MEANINGS).read_text()
+    (study / MEANINGS).write_text(text.replace("\n", ",,\n") + ",,,,,,,\n")
+    assert helpers.open_study("mine").read("meanings").equals(table)
+    (study / MEANINGS).write_text(text.replace("\n", ",meaning\n"))
+    with pytest.raises(InputError, match="two columns called 'meaning'"):
+        helpers.open_study("mine").read("meanings")
+
+
+def test_a_prompt_without_a_hash_is_not_shown_after_a_mend(asked):
+    TABLES["answers"].write(TABLES["answers"].read(asked).drop(columns="prompt_hash"), asked)
+    assert main(["prompt", "mine", "1e3", "--model", "openai:b"]) == 0
+    os.utime(asked / MEANINGS, (time.time() + 60,) * 2)
+    assert main(["prompt", "mine", "1e3", "--model", "openai:b"]) == 2
+
+
+def test_a_model_asked_with_another_wording_is_not_shown_the_usual_one(asked, capsys):
+    ask("openai:c", prompts=["direct"])
+    assert main(["prompt", "mine", "007", "--model", "openai:c"]) == 2
+    assert "openai:c [direct]" in capsys.readouterr().err

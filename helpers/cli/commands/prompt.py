@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
 
     folder = user_path(args.outputs) / args.case
     row, asked = (args.question_id, args.rate, args.mode, args.trial), recorded_wordings(folder)
-    if asked and args.model in (None, *asked):
+    if asked and args.model in (None, *asked, *(label.partition(" [")[0] for label in asked)):
         print(recorded_prompt(folder, *row, args.model))
         return
     study = Study(args.case, args.outputs, {}, recorded_settings(args.case, args.outputs))
