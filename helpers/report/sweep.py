@@ -11,7 +11,6 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from helpers.analysis.warnings import at_chance
-from helpers.core.errors import InputError
 from helpers.core.workbench import shown_path
 from helpers.pages.page import write_page
 from helpers.pages.section import Plot, Section, Table
@@ -36,8 +35,6 @@ _LATEX = {
 def write_sweep(name: str, models: Mapping[Path, list[str]], target: Path) -> str:
     """`models` are those to show, by each case's folder. Returns the summary for a terminal."""
     cases = {folder.name: Results(folder) for folder, labels in models.items() if labels}
-    if not cases:
-        raise InputError("No case of this sweep has been asked.")
     points = {
         case: results.accuracy[results.accuracy.model.isin(models[results.folder])].assign(status=results.status)
         for case, results in cases.items()

@@ -1,7 +1,6 @@
 """`unmask sweep`: cases × models × prompts from one file. Each case is a study in <outputs>/sweeps/<name>/."""
 
 import re
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,20 @@ from helpers.study.settings import SETTING_NAMES
 from helpers.study.study import Study
 
 _EXAMPLE = 'List them, as in cases = ["rqa", "gsm8k"], and give one its own settings under [case.gsm8k].'
+
+
+class _CaseJob(StudyJob):
+    """A case that stays incomplete holds up no other, or one request that always fails would block them for good."""
+
+    failure: IncompleteError | None = None
+
+    def execute(self) -> None:
+        try:
+            super().execute()
+        except Interrupted:
+            raise
+        except IncompleteError as error:
+            self.failure = error
 
 
 def run_sweep(path: Path, outputs: str = "outputs", **flags: Any) -> None:
@@ -42,24 +55,17 @@ def run_sweep(path: Path, outputs: str = "outputs", **flags: Any) -> None:
     folder, jobs = Path(outputs) / SWEEPS / name, []
     for case in cases:
         try:
-            jobs.append(StudyJob(Study(case, folder, shared | own.get(case, {}) | flags)))
+            jobs.append(_CaseJob(Study(case, folder, shared | own.get(case, {}) | flags)))
         except InputError as error:
             raise InputError(f"{path}, case {case}: {error}") from None
     if jobs[0].run.settings.dry_run:
         launch(*jobs)
         return
     with locked(jobs[0].run.outputs):
-        try:
-            launch(*jobs)
-        except IncompleteError as error:
-            if not isinstance(error, Interrupted):
-                with suppress(InputError):  # No case has an answer yet.
-                    _report(name, jobs)
-            raise
-        _report(name, jobs)
-
-
-def _report(name: str, jobs: list[StudyJob]) -> None:
-    """A folder may also hold models that the file named earlier, and cases that a stopped run has not reached."""
-    labels = {job.study.folder: job.labels if job.has_asked else [] for job in jobs}
-    print(f"\n{write_sweep(name, labels, jobs[0].run.outputs)}")
+        launch(*jobs)
+        # A folder may also hold models that the file named earlier, or the answers of other settings.
+        labels = {job.study.folder: job.labels if job.has_asked else [] for job in jobs}
+        if any(labels.values()):
+            print(f"\n{write_sweep(name, labels, jobs[0].run.outputs)}")
+    if failures := [f"{job.study.case.name}: {job.failure}" for job in jobs if job.failure]:
+        raise IncompleteError("\n".join(failures))

@@ -8,12 +8,14 @@ import pytest
 
 import helpers
 from helpers.cli.main import main
-from helpers.core.errors import InputError
+from helpers.core.errors import IncompleteError, InputError
 from helpers.core.record import read_record
 from helpers.report.sweep import _latex, _markdown
 from helpers.steps.tasks import choice, number
 from helpers.steps.variants import Variant, choose_variants
+from helpers.study.job import StudyJob
 from helpers.study.study import Study
+from tests.support.results import answers, write_answers
 from tests.support.scripted_server import Text, server  # noqa: F401
 from tests.support.studies import QUESTIONS, question_table, write_questions
 
@@ -104,6 +106,21 @@ def test_a_sweep_is_priced_once_capped_once_and_resumed(study, server, tmp_path,
     assert table.loc["openai:x [step-by-step, 1 shot]"].tolist() == ["-", "50.0 / 50.0"]
     assert sum(bool(model["usage"]) for model in read_record(folder / "one")["models"].values()) == 1
     assert "model" in set(pd.read_csv(folder / "one" / "comparisons.csv").kind)
+
+
+def test_an_incomplete_case_holds_up_no_other(tmp_path, monkeypatch, capsys):
+    def run_steps(job):
+        is_stuck, job.has_asked = job.study.case.name == "stuck", True
+        write_answers(job.study.folder, answers(lambda row: "failed" if is_stuck else True, models=job.labels))
+        if is_stuck:
+            raise IncompleteError("No reply.")
+
+    monkeypatch.setattr(StudyJob, "run_steps", run_steps)
+    write_questions(tmp_path / "q.jsonl")
+    (tmp_path / "s.toml").write_text('cases = ["stuck", "fine"]\ndata = "q.jsonl"\nmodels = ["baseline:overlap"]')
+    assert main(["sweep", "s.toml"]) == 1
+    assert "stuck: No reply." in capsys.readouterr().err
+    assert pd.read_csv("outputs/sweeps/s/table.csv").iloc[0].tolist()[1:] == ["'- / -", "100.0 / 100.0"]
 
 
 @pytest.mark.parametrize(
