@@ -41,6 +41,11 @@ class Variant:
         return replace(wording, examples="".join(_worked(question, writer) for question in self.examples))
 
 
+def spec_of(label: str) -> str:
+    """The model behind a `Variant.label`."""
+    return label.partition(" [")[0]
+
+
 def choose_variants(prompts: list[str], shots: list[int], spare: pd.DataFrame) -> list[Variant]:
     """The examples are the last of the `spare` questions, so that asking more questions keeps them."""
     known = [name for name in resources("data/prompts", "*.txt") if "{question}" in prompt_text(name)]

@@ -2,6 +2,7 @@ import pytest
 
 from helpers.cli.main import main
 from helpers.core.formats import TABLES
+from helpers.core.record import read_record, update_record
 from helpers.engine import Engine
 from helpers.models import load_model
 from tests.support.asking import numbered, stored_count
@@ -53,3 +54,11 @@ def test_only_what_is_named_is_forgotten(store, capsys, flags, left, said):
     main(["forget", *flags.split()])
     assert stored_count(store) == left
     assert said in "".join(capsys.readouterr())
+
+
+def test_a_model_that_was_asked_with_another_wording_is_asked_again_too(store):
+    folder = store.parent / "sweeps" / "paper" / "mine"
+    update_record(folder, models={"openai:x [direct]": {}}, steps={"4": "key", "5": "key"})
+    (folder / "step5_answers.csv").touch()
+    assert main(["forget"]) == 0
+    assert read_record(folder)["steps"] == {"4": "key"}

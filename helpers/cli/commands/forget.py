@@ -30,6 +30,7 @@ def run(args: argparse.Namespace) -> None:
     from helpers.engine.store import KINDS, Store
     from helpers.runs.folder import locked
     from helpers.runs.settings import STORE_FILE
+    from helpers.steps.variants import spec_of
 
     outputs, kinds, specs = user_path(args.outputs), args.outcome or _REFUSALS, args.model or []
     for kind in set(kinds) - set(KINDS):
@@ -46,7 +47,8 @@ def run(args: argparse.Namespace) -> None:
             print("This was a dry run: nothing was forgotten." if counts else "There is nothing to forget.")
             return
         affected = {spec for spec, *_ in counts}
-        studies = [folder for folder in _studies(outputs) if affected & set(read_record(folder).get("models", {}))]
+        asked = {folder: read_record(folder).get("models", {}) for folder in _studies(outputs)}
+        studies = [folder for folder, labels in asked.items() if affected & set(map(spec_of, labels))]
         for folder in studies:
             locks.enter_context(locked(folder))
         for folder in studies:  # Without its key, a finished step 5 is run again.

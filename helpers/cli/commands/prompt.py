@@ -24,13 +24,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from helpers.judges.kqa.answering import answer_wording
     from helpers.steps.decode import Decoding
+    from helpers.steps.variants import spec_of
     from helpers.study.opening import recorded_settings
     from helpers.study.recorded_prompt import recorded_prompt, recorded_wordings, worded_prompt
     from helpers.study.study import Study
 
     folder = user_path(args.outputs) / args.case
     row, asked = (args.question_id, args.rate, args.mode, args.trial), recorded_wordings(folder)
-    if asked and args.model in (None, *asked, *(label.partition(" [")[0] for label in asked)):
+    if asked and args.model in (None, *asked, *map(spec_of, asked)):
         print(recorded_prompt(folder, *row, args.model))
         return
     study = Study(args.case, args.outputs, {}, recorded_settings(args.case, args.outputs))
