@@ -10,11 +10,11 @@ from anyascii import anyascii
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from helpers.analysis.warnings import at_chance
 from helpers.core.workbench import shown_path
 from helpers.pages.page import write_page
 from helpers.pages.section import Plot, Section, Table
 from helpers.pages.style import draw_curves, panels
+from helpers.report.build import build_sections
 from helpers.report.colours import lasting_looks
 from helpers.report.curves import result_curve
 from helpers.report.results import Results
@@ -40,11 +40,12 @@ def write_sweep(name: str, models: Mapping[Path, list[str]], target: Path) -> st
         for case, results in cases.items()
     }
     warnings = [f"{folder.name} has not been asked yet." for folder, labels in models.items() if not labels]
-    warnings += [
-        f"{case}: {warning}"
-        for case, results in cases.items()
-        for warning in (*at_chance(results.answers, points[case]).values(), *results.case.notes)
-    ]
+    for case, results in cases.items():
+        # Those that void a figure of the table. The case's own report has the rest.
+        found = (
+            each for section in build_sections(results, without=["questions", "heat_map"]) for each in section.warnings
+        )
+        warnings += [f"{case}: {each}" for each in found if getattr(each, "voids", False)]
     table = _table(cases, points)
     links = Markup(", ").join(Markup('<a href="{}/report.html">{}</a>').format(quote(case), case) for case in cases)
     section = Section(
