@@ -37,6 +37,7 @@ _LINES: dict[str, dict[str, Any]] = {
     "limit": {"linewidth": 1.6, "linestyle": (0, (1, 1.2)), "zorder": 3},
     "reference": {"linewidth": 1.3, "alpha": 0.45, "zorder": 2},
 }
+_BESIDE_A_FIT: dict[str, Any] = {"linestyle": "", "alpha": 0.75, "markeredgewidth": 0.5}
 
 
 class Look(NamedTuple):
@@ -117,11 +118,12 @@ def draw_curves(
     ylabel: str = "Correct (% of answers)",
     chance: float | Mapping[str, float] | None = None,
     percent: bool = True,
+    labelled: bool = True,
     label_width: int = 26,
 ) -> None:
     """Draw curves against x from 0 to 100, labelled at the right. With `percent`, y holds shares from 0 to 1.
 
-    Where the curves have different chance levels, give them by name. A `label_width` of 0 characters means no labels.
+    Where the curves have different chance levels, give them by name. `label_width` is in characters.
     """
     scale = 100 if percent else 1
     shade = 0.15 if sum(curve.low is not None for curve in curves) <= 4 else 0.08
@@ -137,7 +139,7 @@ def draw_curves(
     ax.set_axisbelow(True)
     ax.spines[["top", "right"]].set_visible(False)
     ax.tick_params(labelsize=9)
-    if label_width:
+    if labelled:
         _place_labels(ax, labels, label_width)
 
 
@@ -214,10 +216,10 @@ def _draw_curve(ax: Axes, curve: Curve, scale: float, shade: float) -> _Label | 
     colour, marker, dashes = curve.look
     if known.sum() == 1:
         marker = marker or "_"
-    style = {"color": colour, "marker": marker, "markersize": 5 if len(x) <= 11 else 3.5, "linestyle": dashes}
-    style |= _LINES[curve.role]
+    style: dict[str, Any] = {"color": colour, "marker": marker, "linestyle": dashes, **_LINES[curve.role]}
+    style["markersize"] = 5 if len(x) <= 11 else 3.5
     if curve.fit is not None:
-        ax.plot(x, y, **style | {"linestyle": "", "alpha": 0.75, "markeredgewidth": 0.5})
+        ax.plot(x, y, **style | _BESIDE_A_FIT)
         y, style = np.asarray(curve.fit, dtype=float) * scale, style | {"marker": ""}
     ax.plot(x, y, **style)
     if curve.low is not None and curve.high is not None:

@@ -17,7 +17,8 @@ def lasting_looks(outputs: Path, models: Sequence[str]) -> dict[str, Look]:
     """A model that is new to `outputs` takes the least used colour that no other of `models` has."""
     path = outputs / COLOURS_FILE
     known = _read(path)
-    uses, numbers = Counter(number % len(PALETTE) for number in known.values()), {}
+    uses = Counter(number % len(PALETTE) for number in known.values())
+    numbers: dict[str, int] = {}
     for model in sorted(dict.fromkeys(models), key=lambda model: model not in known):
         # There are more models than colours, so two that have one colour may meet here. The later then gives way.
         first = len(numbers) // len(PALETTE) * len(PALETTE)

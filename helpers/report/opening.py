@@ -27,7 +27,7 @@ def opening_section(results: Results, warnings: Sequence[str]) -> Section:
         sentence=sentence,
         warnings=warnings,
         plots=plots,
-        captions={mode: " ".join([curves.band_note(results), *curves.flat_notes(results, [mode])]) for mode in modes},
+        captions={mode: _caption(results, mode) for mode in modes},
         rows=list(table.itertuples()),
         headings=_headings(results),
         looks=results.looks,
@@ -71,6 +71,13 @@ def _ends(results: Results) -> list[float]:
 
 def _headings(results: Results) -> list[str]:
     return [f"Rate {rate:g}" for rate in _ends(results)] + ["Area"] * (len(_ends(results)) > 1)
+
+
+def _caption(results: Results, mode: str) -> str:
+    notes = [curves.band_note(results), *curves.flat_notes(results, [mode])]
+    notes += [f"The best rule, {rule}, needs no model." for rule in results.rule_to_draw(mode).model.unique()]
+    notes += ["The ceiling is what a perfect reader could score." for _ in curves.ceiling_curves(results.points(mode))]
+    return " ".join(notes)
 
 
 def _figure(results: Results, rows: pd.DataFrame) -> Figure:

@@ -37,7 +37,7 @@ def quantity_figure(points: pd.DataFrame, looks: dict[str, Look], *, title: str,
     for ax, name in zip(axes, shown, strict=True):
         models = points[points.quantity == name].groupby("model", sort=False)
         curves = [result_curve(model, rows, looks[model]) for model, rows in models]
-        draw_curves(ax, curves, xlabel="Masking rate (%)", ylabel="Correct (% of replies)", label_width=0)
+        draw_curves(ax, curves, xlabel="Masking rate (%)", ylabel="Correct (% of replies)", labelled=False)
         ax.set_xticks(range(0, 101, 20))
     drawn = list(points.model.unique())
     for model, label in zip(drawn, shorten_apart(drawn, 34), strict=True):
