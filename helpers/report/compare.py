@@ -81,7 +81,7 @@ def compare_cases(folders: list[Path], target: Path) -> Comparison:
     sections = [
         Section(
             title="Whole curves",
-            findings=verdicts if len(verdicts) > 1 else [],
+            findings=[*verdicts] if len(verdicts) > 1 else [],
             warnings=list(_warnings(cases)),
             text=[_METHOD],
             plots=[Plot("accuracy", _figure(cases, modes, title), description, ("png", "pdf"), folded=len(modes) == 1)],
