@@ -13,6 +13,7 @@ from helpers.steps.modes import WITHOUT_CONTEXT
 
 ORDER = 30
 LOW = 0.9
+_UNANSWERABLE = (*WITHOUT_CONTEXT, "blank")  # by design, so neither warned of nor sifted
 _CHECKS = (
     "The ceiling is the most that a reader without memory could score. It counts a guess where the key reads the same "
     "as another option, once each code that the text lacks is replaced by its line of the table, and where a number "
@@ -32,10 +33,11 @@ def build(results: Results) -> Section | None:
         passed = "Every mask of this run passes both checks, so the ceiling is 100%."
         return Section(title="What stays answerable", text=[f"{_CHECKS} {passed}", _BLIND_SPOTS])
     text, plots, files = [_CHECKS, _BLIND_SPOTS], [], {}
-    if len(kept := answerable(results.answers, ceilings)):
+    sifted = ceilings[~ceilings["mode"].isin(_UNANSWERABLE)]
+    if len(kept := answerable(results.answers, sifted)):
         files["answerable.csv"] = accuracy = accuracy_table(kept)
         plots.append(_answerable_plot(results, accuracy))
-    else:
+    elif len(sifted):
         text.append("No question stays answerable at every rate, so there is no curve on those.")
     return Section(
         title="What stays answerable",
@@ -48,10 +50,10 @@ def build(results: Results) -> Section | None:
 
 
 def _low(results: Results, ceilings: pd.DataFrame) -> Iterator[str]:
-    """One warning, on the first such mode. Those that leave the text out, or blank it, are meant to be unanswerable."""
+    """One warning, on the first such mode."""
     for mode in results.modes:
         levels = results.points(mode).groupby("rate").ceiling.max()
-        if mode not in (*WITHOUT_CONTEXT, "blank") and levels.min() < LOW:
+        if mode not in _UNANSWERABLE and levels.min() < LOW:
             rate = levels.idxmin()
             masks = ceilings[(ceilings["mode"] == mode) & (ceilings.rate == rate)]
             causes = {
