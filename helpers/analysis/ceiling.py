@@ -27,7 +27,8 @@ def mask_ceilings(masked: Iterable[pd.DataFrame], questions: pd.DataFrame, meani
     rows = []
     for row in (row for part in masked for row in part.astype(object).itertuples()):
         alike = _options_like_key(row, words)
-        is_hidden = bool(wanted := needed.get(row.question_id)) and not wanted <= _visible_values(row)
+        wanted = needed.get(row.question_id, set())
+        is_hidden = bool(wanted) and not wanted <= _visible_values(row)
         guess = 1 / len(row.options) if row.options else 0.0
         rows.append(
             (row.question_id, row.mode, row.rate, row.trial, alike > 1, is_hidden, guess if is_hidden else 1 / alike)

@@ -14,6 +14,7 @@ from helpers.pages.style import GREY, Curve, draw_curves, looks, panels
 from helpers.report.results import Results
 
 ORDER = 32
+_DRAWN = {"y": "difference", "low": "low", "high": "high"}
 _TITLE = "Why the curve falls"
 _SPLIT = (
     "In keyed mode the table gives each code's own word, so nothing is lost: its fall from rate 0 is the cost of "
@@ -74,7 +75,12 @@ def _plot(results: Results, parts: pd.DataFrame) -> Plot:
     for ax, (_, own) in zip(axes, parts.groupby("model", sort=False), strict=True):
         drawn = [
             # At rate 0 the modes are one prompt, so every part is 0.
-            Curve(part, [0, *rows.rate], *(np.r_[0, 100 * rows[y]] for y in ("difference", "low", "high")), look)
+            Curve(
+                part,
+                [0, *rows.rate],
+                **{field: np.r_[0, 100 * rows[name]] for field, name in _DRAWN.items()},
+                look=look,
+            )
             for look, (part, rows) in zip(looks(parts.part).values(), own.groupby("part", sort=False), strict=False)
         ]
         ax.axhline(0, color=GREY, linewidth=0.8)
