@@ -153,18 +153,30 @@ def test_batches_are_sized_from_the_memory_that_is_free(monkeypatch):
         assert max(sizes) == most
 
 
-def test_a_model_too_large_for_the_gpu_moves_to_the_cpu_and_one_too_large_for_that_is_explained(monkeypatch, capsys):
+@pytest.mark.parametrize(
+    ("error", "said"), [("CUDA out of memory", "its memory is too small"), ("no kernel for it", "no kernel for it")]
+)
+def test_a_model_that_the_gpu_fails_moves_to_the_cpu(monkeypatch, capsys, error, said):
     model, _ = tiny()
-    requests, network = some_requests(2), model._backend._model
-    expected, identity, move = model.complete(requests), model.identity(), network.to
+    requests = some_requests(2)
+    expected, identity = model.complete(requests), model.identity()
 
-    def run_out(*_):
-        raise torch.OutOfMemoryError("CUDA out of memory")
+    def fail(device):
+        raise RuntimeError(error)
 
-    monkeypatch.setattr(network, "to", lambda device: run_out() if device == "cuda" else move(device))
+    monkeypatch.setattr(model._backend._model, "to", fail)
     model._backend._device, model._backend._batches = "cuda", None
     assert (model.complete(requests), model.identity()) == (expected, identity)
-    assert capsys.readouterr().err.count("runs on the CPU, since the GPU failed: its memory is too small") == 1
+    assert capsys.readouterr().err.count(f"runs on the CPU, since the GPU failed: {said}") == 1
+
+
+def test_a_model_too_large_for_the_cpu_too_is_explained():
+    model, _ = tiny()
+    model._backend._device, requests = "cpu", some_requests(2)
+
+    def run_out(*_):
+        raise RuntimeError("DefaultCPUAllocator: can't allocate memory")
+
     watch_passes(model, run_out)
     with pytest.raises(ServiceError, match="does not fit in memory"):
         model.complete(requests)

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from helpers.models import Message, Request, ServiceError, load_model, provider_readiness
+from helpers.models.providers.ollama import chat_models
 from tests.support.asking import statuses
 from tests.support.ollama import ollama_server  # noqa: F401
 
@@ -26,6 +27,10 @@ def real(ollama_server, monkeypatch):  # noqa: F811
         return load_model(f"{provider}:{name}", SETTINGS | options)
 
     return load
+
+
+def test_its_chat_model_is_found_for_the_advice(real):
+    assert chat_models() == [f"{real('ollama').name}:latest"]
 
 
 @each_protocol

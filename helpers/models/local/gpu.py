@@ -10,6 +10,7 @@ from typing import NamedTuple
 from helpers.models.local.hub import first_line
 
 _CUBLAS = "libcublas.so.12"
+OTHER_PYTORCH = "To use it, install a build of PyTorch for this GPU and its driver, from pytorch.org."
 _FULL = "Free some of its memory, or choose another with CUDA_VISIBLE_DEVICES."
 
 
@@ -42,19 +43,18 @@ def load_cublas() -> None:
 def torch_trial() -> Trial:
     import torch
 
-    fix = "To use it, install a build of PyTorch for this GPU and its driver, from pytorch.org."
     device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
     if device == "cpu":
         import ctranslate2
 
         is_there = ctranslate2.get_cuda_device_count()
-        return _failed(f"PyTorch {torch.__version__} can't reach it", fix) if is_there else Trial("cpu")
+        return _failed(f"PyTorch {torch.__version__} can't reach it", OTHER_PYTORCH) if is_there else Trial("cpu")
     try:
         ones = torch.ones((8, 8), device=device)
         total = (ones @ ones).sum().item()
     except RuntimeError as error:
-        return _failed(error, fix)
-    return Trial(device) if total == 8**3 else _failed("it got a small product wrong", fix)
+        return _failed(error, OTHER_PYTORCH)
+    return Trial(device) if total == 8**3 else _failed("it got a small product wrong", OTHER_PYTORCH)
 
 
 def _failed(cause: object, fix: str) -> Trial:

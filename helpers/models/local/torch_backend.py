@@ -17,6 +17,7 @@ from helpers.models.local import gpu
 from helpers.models.local.backend import T5_WINDOW, Order, Tokens, plain_text
 from helpers.models.local.batches import Batches, Result, is_out_of_memory
 from helpers.models.local.checkpoint import Checkpoint
+from helpers.models.local.hub import first_line
 from helpers.models.local.slots import Slots
 
 _WRITERS = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration", "MTModel")
@@ -107,15 +108,15 @@ class TorchBackend:
                 self._batches = slots if slots.suits() else Batches(self._model)
             return work(self._batches)
         except RuntimeError as error:
-            if not is_out_of_memory(error):
-                raise
+            is_full = is_out_of_memory(error)
             if self._device == "cpu":
-                raise ServiceError(f"{self._checkpoint.name} does not fit in memory. {_SMALLER}") from error
-        fault = f"its memory is too small. {_SMALLER} CUDA_VISIBLE_DEVICES= (empty) gives the CPU's own precision."
-        self._device, self._batches = gpu.Trial("cpu", fault).announced(f"{self._checkpoint.name} runs"), None
-        self.scored_at_once = 32
-        self._model.to("cpu")
-        torch.cuda.empty_cache()
+                if is_full:
+                    raise ServiceError(f"{self._checkpoint.name} does not fit in memory. {_SMALLER}") from error
+                raise
+            fault = f"its memory is too small. {_SMALLER}" if is_full else f"{first_line(error)}. {gpu.OTHER_PYTORCH}"
+        self._device = gpu.Trial("cpu", fault).announced(f"{self._checkpoint.name} runs")
+        self._batches, self.scored_at_once = None, 32
+        vars(self).pop("_model", None)  # loaded anew, since a GPU that has failed may give nothing back
         return self._run(work)
 
     @cached_property
