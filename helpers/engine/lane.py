@@ -110,6 +110,8 @@ class Lane:
         except BaseException as error:  # such as a wait that Ctrl-C ended, or a lost cluster
             if error.__cause__ or not isinstance(error, ServiceError):  # a cause is a mistake in a user's model
                 ledger.doubt(worst)
+            if isinstance(error, Exception):
+                self._call.halt_for(error)  # before its slot is free, or the next request would slip through
             raise
         else:
             self._accept(jobs, replies)

@@ -173,3 +173,11 @@ def test_concurrency_is_a_limit(server, store):
     server.latency = 0.05
     Engine(store, concurrency=5).ask(load_model("openai:x"), numbered(40))
     assert 1 < server.most_at_once <= 5
+
+
+def test_no_request_follows_a_wrong_key_that_shows_late(server, store, monkeypatch):
+    monkeypatch.setattr("helpers.engine.lane._HEAD_START", 0)
+    server.script = lambda seen: Fault(401, "Incorrect API key provided")
+    with pytest.raises(InputError, match="OPENAI_API_KEY"):
+        Engine(store, concurrency=1).ask(load_model("openai:x"), numbered(5))
+    assert len(server.requests) == 1
