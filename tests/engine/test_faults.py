@@ -2,6 +2,7 @@ from collections import Counter
 
 import pytest
 
+from helpers.core.errors import InputError
 from helpers.engine import Engine
 from helpers.engine.retry import ATTEMPTS
 from helpers.models import ServiceError, load_model
