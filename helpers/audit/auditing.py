@@ -72,8 +72,8 @@ class Audit:
         """Both sets, for the audited models and the reference models."""
         if not study and in_notebook():  # A command has run the steps already.
             StudyJob(self.masking).run_steps()
-        tables = map((study or self.masking).read, ("masked", "meanings", "questions"))
-        return Decoding(*tables, self.run.models, self.case.task)
+        masked, meanings, questions = map((study or self.masking).read, ("masked", "meanings", "questions"))
+        return Decoding(masked, meanings, questions, self.run.models, self.case.task)
 
     def stop_if_dry(self, *decodings: Decoding | None) -> None:
         self.run.stop_if_dry(work for decoding in decodings if decoding for work in decoding.requests())

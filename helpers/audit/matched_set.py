@@ -14,7 +14,11 @@ from helpers.audit.finding import FEWEST_QUESTIONS, LEVEL, POWER, Finding, too_m
 
 TEST = "matched set"
 MOST_UNLIKE = 0.15  # Between sets that differ by more, no correction is trusted.
-NEEDS_SET = "It takes like questions that the model can't have seen: add --reference CASE or a file."
+UNPROVEN = "The matched set gives figures and no verdict, since its rule has not held on planted and clean models."
+NEEDS_SET = (
+    "No test for multiple choice gives a verdict. To measure the model's lead over like questions that it can't have "
+    "seen, add --reference CASE or a file."
+)
 NEEDS_MODEL = (
     "Nothing shows that the two sets are equally hard. Add --reference-model SPEC: another model that can't have seen "
     "either set, and whose replies are readable and clearly better than guesses."
@@ -109,6 +113,11 @@ def matched_set_test(model: str, scores: Scores, reference_models: Sequence[str]
         detectable=min(1.0, float((needed_errors * errors + margins + gaps[1] - gaps).max())),
         detail=seen,
     )
+
+
+def withheld(finding: Finding) -> Finding:
+    """Its figures alone. docs/audit.md gives the errors that keep this test from a verdict."""
+    return replace(finding, p=np.nan, detectable=np.nan, detail=f"{finding.detail} {UNPROVEN}")
 
 
 def _points(gap: float) -> str:

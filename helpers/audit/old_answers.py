@@ -13,7 +13,7 @@ from helpers.audit.finding import FEWEST_QUESTIONS, LEVEL, POWER, Finding, too_m
 
 TEST = "old answers"
 TWIN = "twin"  # ends the id of one
-NEEDS_TWINS = "No problem has a twin. It takes solutions that mark their operations, as in <<48/2=24>>, or --reference."
+NEEDS_TWINS = "No problem has a twin. It takes solutions that mark their operations, as in <<48/2=24>>."
 # Of the replies that hit one of the two keys, chance may give the old one this share. It is above a half, since
 # people choose smaller and commoner numbers than any twin has.
 CHANCE_SHARE = 2 / 3

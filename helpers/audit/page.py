@@ -48,7 +48,8 @@ def sentences(verdicts: pd.DataFrame) -> Iterator[str]:
         overall, *tests = rows.itertuples()
         if overall.verdict == MEMORISED:
             stake = with_interval(overall.effect, overall.low, overall.high)
-            yield f"{model}: memorised, with {stake} points of its score at stake. {overall.detail}"
+            score = f"its score on {overall.questions:,} questions"
+            yield f"{model}: memorised, with {stake} points of {score} at stake. {overall.detail}"
         elif overall.verdict == NO_EVIDENCE:
             found = " or ".join(_reach(test) for test in tests if test.verdict == NO_EVIDENCE)
             yield f"{model}: no evidence. This run would have found {found}. {overall.detail}"
@@ -129,7 +130,7 @@ def _verdicts(verdicts: pd.DataFrame, findings: list[str], files: dict[str, pd.D
         }
     )
     errors = (
-        f"A model's tests together raise a false alarm at most {LEVEL:.0%} of the time (Holm's correction). “Would "
+        f"A model's tests share a false-alarm level of {LEVEL:.0%}, by Holm's correction. “Would "
         f"have found” means in {POWER:.0%} of runs. docs/audit.md gives the errors measured on planted models."
     )
     return Section(

@@ -128,8 +128,8 @@ def _values_near(mention: Mention, text: str) -> list[Fraction]:
     if step > old / 4 and step != 1:
         step = roundness(step * Fraction(9, 10)) if str(step)[0] == "1" else step / 5
     unit = re.match(r"[- ](day|hour|minute|month)", text[mention.end :])
-    limits = [limit for limit in _LIMITS[unit[1]] if limit >= old] if unit else []
-    lowest, highest = max(old / 4, min(old / 3, 2)), min([max(3 * old, old + 8 * step), *limits])
+    limits = [Fraction(limit) for limit in _LIMITS[unit[1]] if limit >= old] if unit else []
+    lowest, highest = max(old / 4, min(old / 3, Fraction(2))), min([max(3 * old, old + 8 * step), *limits])
     values = (old + distance * step for distance in range(-_MOST_TRIED, _MOST_TRIED + 1))
     return [value for value in values if lowest <= value <= highest and value not in (old, 1)]
 

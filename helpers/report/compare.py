@@ -28,7 +28,7 @@ from helpers.report.tables import change_text, readable_summary, summary_cells, 
 _CASES = ["case", "against_case"]
 _FALLS = [*_CASES, *CURVE, "rate", "change", "against_change", "difference", "se", "low", "high", "status"]
 _HOW_TO_READ = (
-    f"{FALL_ALONE} Nor is a difference between two falls: memory survives masking, and sets differ. "
+    f"{FALL_ALONE} Nor is a difference between two falls: memory may survive masking, and sets differ. "
     "To test for memorisation, use `unmask audit`."
 )
 _METHOD = (

@@ -11,6 +11,7 @@ from helpers.audit.auditing import Audit
 from helpers.audit.job import launch_audit
 from helpers.audit.planting import plant, seeded_half
 from helpers.core.errors import InputError
+from helpers.core.workbench import resource
 from helpers.datasets.cases import load_case
 from helpers.datasets.questions import load_questions
 from helpers.models import Request, load_model
@@ -83,7 +84,7 @@ def test_a_reference_set_is_masked_alike_and_the_users_study_is_left_alone():
     specs = ["python:mine:parrot", "python:mine:twin_reader"]
     launch_audit("kites", models=specs, reference="new.jsonl", reference_models=["python:mine:reader"])
     verdicts = overall("kites").loc[specs]
-    assert verdicts.verdict.tolist() == ["memorised", "no evidence"]
+    assert set(verdicts.verdict) == {"cannot tell"} and verdicts.detail.str.contains("has not held").all()
     assert verdicts.effect.tolist() == pytest.approx([1 / 3, 0])
     assert not Path("outputs/kites").exists()
 
@@ -140,3 +141,36 @@ def test_a_planted_model_knows_its_half_and_is_planted_once(capsys):
     capsys.readouterr()
     plant("word-problems", questions=4, dose=14)
     assert "Planting" not in capsys.readouterr().out
+
+
+def run_cells(**parameters):
+    """The notebook in this process, which spares a kernel."""
+    names = {}
+    for cell in json.loads(resource("notebooks/audit.ipynb").read_text())["cells"]:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), names)
+            names |= parameters if "parameters" in cell["metadata"].get("tags", []) else {}
+
+
+@pytest.mark.parametrize(
+    ("case", "data", "needed"), [("demo", None, "--reference"), ("sums", "sums.csv", "mark their operations")]
+)
+def test_where_no_test_applies_no_model_is_asked(case, data, needed):
+    Path("mine.py").write_text("def reply(prompt):\n    raise SystemError('asked')\n")
+    Path("sums.csv").write_text("question,answer\nWhat is 12 and 30?,42\nWhat is 50 less 9?,41\n")
+    run_cells(case=case, data=data, models=["python:mine"])
+    [verdict] = overall(case).itertuples()
+    assert verdict.verdict == "cannot tell" and needed in verdict.detail
+
+
+def test_a_calculation_is_judged_by_its_last_quantity():
+    problems = load_questions(load_case("mskcal-generated")).table.head(30)
+    replies = {
+        text: "\n".join(f"{key['name']} = {key['value']}" for key in keys)
+        for text, keys in zip(problems.question, problems.quantities, strict=True)
+    }
+    nearest = "max(KNOWN, key=lambda text: len(set(text.splitlines()) & set(prompt.splitlines())))"
+    Path("mine.py").write_text(f"KNOWN = {replies!r}\n\ndef reply(prompt):\n    return KNOWN[{nearest}]\n")
+    run_cells(case="mskcal-generated", questions=30, models=["python:mine"])
+    [verdict] = overall("mskcal-generated").itertuples()
+    assert (verdict.verdict, verdict.effect) == ("memorised", 1)

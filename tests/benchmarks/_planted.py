@@ -9,21 +9,26 @@ import pandas as pd
 from helpers.audit.asking import unmasked
 from helpers.audit.old_answers import mark_replies, with_twins
 from helpers.audit.planting import LEARNING_RATES, lessons, seeded_half
+from helpers.audit.settings import RATES
 from helpers.audit.training import Student
 from helpers.audit.twins import make_twins
 from helpers.builders.realtime import find_weeks, weekly_candidates
+from helpers.core.formats import TABLES
 from helpers.core.workbench import cache_folder
 from helpers.datasets.cases import load_case
 from helpers.datasets.questions import load_questions
 from helpers.engine import Engine
 from helpers.models import load_model
 from helpers.models.local.checkpoint import open_checkpoint
+from helpers.running import launch
+from helpers.steps.decode import Decoding
 from helpers.steps.grid import DEFAULT_SEED
 
 FOLDER = cache_folder() / "audit-benchmark"
 BASE = "google/flan-t5-small"
 TASKS = {"rqa": "choice", "gsm8k": "number"}
 DOSES = {"rqa": (1, 2, 4), "gsm8k": (2, 4, 6)}  # passes
+ASKED = {"rqa": 200, "gsm8k": 300}
 LOWEST_SHARE = 0.2  # Min-K%'s K
 
 
@@ -67,6 +72,11 @@ def plant(name, seed):
             folder.with_suffix(".draft").rename(folder)
 
 
+def asked(name):
+    """The part of a pool that is put to the models."""
+    return pool(name).head(ASKED[name])
+
+
 def min_k(name, model):
     """Min-K% of each key, given its prompt: an encoder-decoder gives no probability to the prompt itself."""
     path = FOLDER / f"min-k-{name}-{model.rpartition('/')[2]}.json"
@@ -74,7 +84,7 @@ def min_k(name, model):
         import torch
 
         student, scores = Student(open_checkpoint(model), 0, 0), []
-        for lesson in lessons(pool(name), load_model(f"local:{BASE}"), TASKS[name]):
+        for lesson in lessons(asked(name), load_model(f"local:{BASE}"), TASKS[name]):
             batch = student.encoded([lesson])
             with torch.inference_mode():
                 chances = student.network(**batch).logits[0].log_softmax(-1).gather(1, batch["labels"].T)
@@ -93,5 +103,25 @@ def twins():
 
 
 def twin_replies(model):
-    asked = with_twins(pool("gsm8k"), twins())
-    return mark_replies(ask(unmasked(asked, [load_model(f"local:{model}", {"max_tokens": 128})], "number")), twins())
+    both = with_twins(pool("gsm8k"), twins())
+    return mark_replies(ask(unmasked(both, [load_model(f"local:{model}", {"max_tokens": 128})], "number")), twins())
+
+
+@cache
+def masks():
+    """Steps 1 to 4 on the RealtimeQA questions, as an audit runs them."""
+    TABLES["questions"].write(asked("rqa"), FOLDER)
+    settings = {"data": str(FOLDER / "questions.csv"), "questions": "all", "rates": RATES, "until": 4}
+    if not (FOLDER / "news" / TABLES["masked"].file).exists():
+        launch("news", FOLDER, **settings)
+    return [TABLES[name].read(FOLDER / "news") for name in ("masked", "meanings", "questions")]
+
+
+def masked_replies(model):
+    return ask(Decoding(*masks(), [load_model(f"local:{model}")], "choice"))
+
+
+def hidden_option_replies(model):
+    """Every option reads the same, so all are tied, and only a remembered letter can beat a guess."""
+    hidden = asked("rqa").assign(options=[["(hidden)"] * 4] * ASKED["rqa"])
+    return ask(unmasked(hidden, [load_model(f"local:{model}")], "choice"))

@@ -20,8 +20,8 @@ def build(results: Results) -> Section:
     name = results.case.name
     closed = results.points(CLOSED_BOOK).loc[lambda points: ~points.model.str.startswith(PREFIX)]
     text = [
-        f"{FALL_ALONE} Nor is a steeper fall than on other questions: memory survives masking, and sets differ.",
-        f"To test for memorisation, run `unmask audit {name}` in a terminal. It gives a verdict for each model.",
+        f"{FALL_ALONE} Nor is a steeper fall than on other questions: memory may survive masking, and sets differ.",
+        f"To test for memorisation, run `unmask audit {name}` in a terminal. It gives verdicts on word problems.",
     ]
     if len(closed):
         text.append(
