@@ -66,7 +66,8 @@ def test_a_question_has_the_masks_prompts_and_stored_replies_of_a_run(server):  
     question = explorer.choose(questions.question_id.iloc[-1])
     for expected in last.to_dict("records"):
         row = question.at(expected["rate"], expected["mode"], expected["trial"])
-        assert row.to_dict("records") == [expected]
+        # Step 4 has this column only beside the keyed mode.
+        assert [{"masked_words": []} | found for found in row.to_dict("records")] == [expected]
     answer = explorer.ask(question, question.at(35, "regular", 2), "openai:x")
     assert answer.prompt in sent
     assert (answer.usage["reused"], server.prompts) == (1, sent)
