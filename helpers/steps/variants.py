@@ -11,6 +11,7 @@ import pandas as pd
 from helpers.core.errors import InputError, unknown
 from helpers.core.workbench import prompt_text, resources
 from helpers.models import Model
+from helpers.steps import referring
 from helpers.steps.prompts import PromptWriter, Wording
 
 DEFAULT = "default"
@@ -64,6 +65,7 @@ def choose_variants(prompts: list[str], shots: list[int], spare: pd.DataFrame) -
 def _worked(question: Any, writer: PromptWriter) -> str:
     """An unmasked question, and a right reply in the form that the prompt asks for."""
     wording, texts = writer.wording, {name: getattr(question, name) for name in ("context", "question", "options")}
+    texts[referring.COLUMN] = " ".join(map(str, referring.labelled(question)))
     prompt = writer.prompt(SimpleNamespace(**texts, masked_codes=[], mode="regular"))
     solution = _MARKS.sub("", getattr(question, "solution", "")).strip()
     key = wording.option_labels(len(question.options))[int(question.gold) - 1] if question.options else question.number

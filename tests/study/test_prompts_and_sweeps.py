@@ -51,6 +51,11 @@ def test_a_worked_problem_shows_its_solution_only_where_work_is_asked_for(server
     assert "Options" not in direct
 
 
+def test_an_example_refers_to_options_by_the_labels_that_it_shows(server):  # noqa: F811
+    (variant,) = choose_variants(["direct"], [1], question_table(("", "Which?", ["tin", "iron", "Both A and B"])))
+    assert "3. Both 1 and 2" in variant.wording(choice.wording(helpers.load_model("openai:x"))).examples
+
+
 def test_a_local_model_writes_when_asked_for_steps_and_scores_otherwise():
     local, row = helpers.load_model("local:google/flan-t5-base"), next(SPARE.assign(trial=1).itertuples())
     wordings = [Variant(name).wording(choice.wording(local)) for name in ("direct", "step-by-step")]
