@@ -9,14 +9,10 @@ from helpers.builders.candidates import KEPT, kept, right_answer
 from helpers.core.replies import json_objects, without_thinking
 from helpers.core.workbench import fill_prompt, prompt_text
 from helpers.models import Model, Reply, Request
+from helpers.models.base import object_schema
 
 _VERDICTS = {"yes": True, "true": True, "no": False, "false": False}
-_SCHEMA = {
-    "type": "object",
-    "properties": {"basis": {"type": "string"}, "suffices": {"type": "string", "enum": ["yes", "no"]}},
-    "required": ["basis", "suffices"],
-    "additionalProperties": False,
-}
+_SCHEMA = object_schema(basis={"type": "string"}, suffices={"type": "string", "enum": ["yes", "no"]})
 _LABELLED = re.compile(
     r"\b(?:suffices|verdict)[\"'*]*\s*[:=][\s\"'*]*(yes|no|true|false)\b(?![\"'*\s]*(?:or\b|/))", re.IGNORECASE
 )

@@ -12,6 +12,7 @@ from helpers.core.replies import json_objects, without_thinking
 from helpers.core.workbench import fill_prompt, prompt_text
 from helpers.datasets.cells import without_labels
 from helpers.models import Reply, Request
+from helpers.models.base import object_schema
 
 # Named slots, since services can't all enforce a list's length, and a model that counts options miscounts.
 _PARTS = ("question", "right", "wrong1", "wrong2", "wrong3")
@@ -19,15 +20,8 @@ _TOKENS_A_QUESTION = 200
 _NEEDS_ITS_PLACE = re.compile(
     r"\b(?:all|none|both|neither) of the (?:above|below)\b|^(?i:both )?(?-i:[A-D] and [A-D])$", re.IGNORECASE
 )
-
-
-def _object_schema(properties: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-
-_SCHEMA = _object_schema(
-    {"questions": {"type": "array", "items": _object_schema({part: {"type": "string"} for part in _PARTS})}}
-)
+_ITEM = object_schema(**{part: {"type": "string"} for part in _PARTS})
+_SCHEMA = object_schema(questions={"type": "array", "items": _ITEM})
 
 
 def writing_requests(passages: pd.DataFrame, per_passage: int) -> list[Request]:

@@ -153,6 +153,11 @@ class Model:
         return partial(build_model, self.spec, self.options)
 
 
+def object_schema(**properties: Mapping[str, Any]) -> dict[str, Any]:
+    """For `Request.schema`. A service enforces one only if it requires every property and allows no other."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
 def as_text(value: object) -> str:
     """Text that can be written to a file: JSON may carry half of a surrogate pair."""
     if not isinstance(value, str | None):

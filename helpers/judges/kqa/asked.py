@@ -12,13 +12,9 @@ from helpers.core.workbench import fill_prompt, prompt_text
 from helpers.engine import Engine
 from helpers.judges.kqa.verdicts import TESTS, TRUE, UNJUDGED, Check, Verdict
 from helpers.models import Model, Reply, Request
+from helpers.models.base import object_schema
 
-_SCHEMA = {
-    "type": "object",
-    "properties": {"reasoning": {"type": "string"}, "verdict": {"type": "boolean"}},
-    "required": ["reasoning", "verdict"],
-    "additionalProperties": False,
-}
+_SCHEMA = object_schema(reasoning={"type": "string"}, verdict={"type": "boolean"})
 _REPLY_TOKENS = 1000
 _LEAST_WINDOW = 200  # characters
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}

@@ -12,24 +12,15 @@ from helpers.core.replies import json_objects, without_thinking
 from helpers.core.workbench import fill_prompt, prompt_text
 from helpers.engine import Engine
 from helpers.models import Model, Request
+from helpers.models.base import object_schema
 from helpers.steps.define import Definition, gives_away
 from helpers.steps.fields import field_texts
 
 _WORDS_AT_ONCE = 10
 _ROUNDS = 3
 _REPLY_TOKENS = 800
-_ENTRY = {
-    "type": "object",
-    "properties": {name: {"type": "string"} for name in ("word", "category", "meaning")},
-    "required": ["word", "category", "meaning"],
-    "additionalProperties": False,
-}
-_SCHEMA = {
-    "type": "object",
-    "properties": {"words": {"type": "array", "items": _ENTRY}},
-    "required": ["words"],
-    "additionalProperties": False,
-}
+_ENTRY = object_schema(word={"type": "string"}, category={"type": "string"}, meaning={"type": "string"})
+_SCHEMA = object_schema(words={"type": "array", "items": _ENTRY})
 
 
 class ModelDefiner:

@@ -6,6 +6,7 @@ from typing import Any
 from helpers.core.errors import InputError
 from helpers.core.workbench import prompt_text
 from helpers.models import Item, Model, Reply, Request
+from helpers.models.base import object_schema
 from helpers.steps.chosen_option import read_choice
 from helpers.steps.prompts import Wording
 from helpers.steps.referring import shown_options
@@ -42,9 +43,4 @@ def score(reply: Reply, row: Any, question: Any, model: Model, wording: Wording)
 
 @cache
 def _schema(options: int) -> dict[str, Any]:
-    return {
-        "type": "object",
-        "properties": {"basis": {"type": "string"}, "answer": {"type": "integer", "enum": [*range(1, options + 1)]}},
-        "required": ["basis", "answer"],
-        "additionalProperties": False,
-    }
+    return object_schema(basis={"type": "string"}, answer={"type": "integer", "enum": [*range(1, options + 1)]})
