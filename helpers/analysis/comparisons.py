@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import combinations
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from more_itertools import map_reduce
 
 from helpers.analysis.accuracy import POINT, area_weights, cluster_numbers, in_mode_order, scores
 from helpers.analysis.baselines import PREFIX
@@ -116,9 +118,7 @@ def _points(answers: pd.DataFrame) -> list[Point]:
 
 def _pairs(points: list[Point]) -> Iterator[tuple[str, Point, Point]]:
     for kind in POINT:
-        alike: dict[tuple, list[Point]] = {}
-        for point in points:
-            alike.setdefault(tuple(getattr(point, name) for name in POINT if name != kind), []).append(point)
+        alike = map_reduce(points, attrgetter(*(name for name in POINT if name != kind)))
         for group in alike.values():
             for against, point in combinations(group, 2):
                 if kind != "rate" or against.rate == 0:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from helpers.core.codes import CODE, nth_code
 from helpers.core.files import fingerprint
-from helpers.steps.fields import field_texts
+from helpers.steps.fields import by_question, field_texts
 from helpers.steps.leaks import shows_word
 
 
@@ -96,11 +96,8 @@ def _category(entity: str, pos: str) -> str:
 def _deal_codes(meanings: pd.DataFrame, questions: pd.DataFrame, seed: int) -> pd.DataFrame:
     """A seeded order, because an alphabetical one hints at the word."""
     texts = {question.question_id: " ".join(field_texts(question).values()) for question in questions.itertuples()}
-    by_question: dict[str, list] = {}
-    for word in meanings.itertuples():
-        by_question.setdefault(word.question_id, []).append(word)
     rows = []
-    for question_id, words in by_question.items():
+    for question_id, words in by_question(meanings).items():
         taken = set(re.findall(CODE, texts[question_id]))  # the user's text may already hold <r001>
         codes = (code for n in range(1, len(words) + len(taken) + 1) if (code := nth_code(n)) not in taken)
         words.sort(key=lambda word: fingerprint("code", seed, word.question_id, word.lemma))

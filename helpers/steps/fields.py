@@ -2,10 +2,17 @@
 
 from typing import Any
 
+from more_itertools import map_reduce
+
 
 def field_texts(row: Any) -> dict[str, str]:
     options = {f"option{number}": text for number, text in enumerate(row.options, start=1)}
     return {"context": row.context, "question": row.question, **options}
+
+
+def by_question(table: Any) -> dict[str, list[Any]]:
+    """The rows of any step's table, in their order."""
+    return map_reduce(table.itertuples(), lambda row: row.question_id)
 
 
 def field_group(field: str) -> str:

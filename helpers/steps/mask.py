@@ -16,7 +16,7 @@ from helpers.core.files import fingerprint
 from helpers.core.formats import TABLES
 from helpers.core.progress import progress
 from helpers.steps import referring
-from helpers.steps.fields import field_texts
+from helpers.steps.fields import by_question, field_texts
 from helpers.steps.grid import Grid
 from helpers.steps.modes import MODES, TABLE_COLUMN, WORDS_COLUMN, Mode, Word, usual_table
 
@@ -37,7 +37,7 @@ def mask(
         if name not in modes:
             raise unknown("mode", name, modes)
     grid.check(questions, modes=modes)
-    units, words = _by_question(tokens), _by_question(meanings)
+    units, words = by_question(tokens), by_question(meanings)
     originals = {question.question_id: question for question in questions.itertuples()}
     maskers = [
         _Masker(row, originals[row.question_id], units.get(row.question_id, []), words.get(row.question_id, []))
@@ -60,13 +60,6 @@ def mask(
     if any(cells.values()):
         masked[referring.COLUMN] = masked["question_id"].map(cells)
     return masked.astype({"gold": "Int64"})
-
-
-def _by_question(table: pd.DataFrame) -> dict[str, list[Any]]:
-    groups: dict[str, list[Any]] = {}
-    for row in table.itertuples():
-        groups.setdefault(row.question_id, []).append(row)
-    return groups
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,7 @@ from scipy.special import softmax
 from helpers.core.progress import progress
 from helpers.models.local import embeddings, substitutes
 from helpers.steps.definers.concepts import Concept, Concepts, Wordings, fit, read_concepts, read_names
+from helpers.steps.fields import by_question
 from helpers.steps.leaks import contains_unit, shows_word
 
 # In logits of the masked language model.
@@ -58,9 +59,7 @@ def embedded_meanings(words: pd.DataFrame) -> list[str]:
     if "sentence" not in words:
         words = words.assign(sentence=words.text, offset=0)
     book, meanings = _ConceptBook(), {}
-    questions: dict[str, list] = {}
-    for word in words.reset_index(drop=True).itertuples():
-        questions.setdefault(word.question_id, []).append(word)
+    questions = by_question(words.reset_index(drop=True))
     for own in progress(questions.values(), total=len(questions), label="Defining", unit="questions"):
         for word, candidates in zip(own, book.candidates(own), strict=True):
             meanings[word.Index] = _worded(candidates, word, [other.lemma for other in own])
