@@ -9,7 +9,7 @@ from helpers.datasets.records.delimited import delimited_rows
 from helpers.datasets.records.json_rows import json_rows
 from helpers.datasets.records.limits import check_file, within_limits
 from helpers.datasets.records.parquet import parquet_rows
-from helpers.datasets.records.rows import Record, Records, Row, column_key, row_error
+from helpers.datasets.records.rows import HEADER_FIX, Record, Records, Row, column_key, row_error
 from helpers.datasets.records.workbook import workbook_rows
 
 __all__ = ["Record", "Records", "column_key", "read_records", "read_text", "row_error"]
@@ -21,13 +21,15 @@ _OTHER_FORMATS = {
 }
 
 
-def read_records(path: Path, expected: Collection[str]) -> Records:
+def read_records(path: Path, expected: Collection[str], *, header_fix: str = HEADER_FIX) -> Records:
     """Every row that isn't empty. The `expected` column names tell a header from a title above it."""
     check_file(path)
     try:
         records = Records.collect(path, within_limits(path, _rows(path, {column_key(name) for name in expected})))
     except OSError as error:
         raise InputError(f"Could not read {path}: {error.strerror or error}.") from None
+    except InputError as error:  # The usual advice on a missing header is for multiple-choice files.
+        raise InputError(str(error).replace(HEADER_FIX, header_fix)) from None
     if not records.rows:
         raise InputError(f"{path} has no rows of data.")
     return records

@@ -10,6 +10,7 @@ from typing import Any, Self
 from helpers.core.errors import InputError
 
 HEADER_WITHIN_ROWS = 50
+HEADER_FIX = "Add a header such as question,options,answer, or name the columns with --column OURS=THEIRS."
 
 # A row's number, and its cells beside their columns' names.
 Row = tuple[int, list[tuple[str, Any]]]
@@ -90,12 +91,8 @@ def no_header(path: Path, top: Sequence[Sequence[object]]) -> InputError:
     filled = [[str(cell) for cell in cells if not is_blank(cell)] for cells in top]
     if not (widest := max(filled, key=len, default=[])):
         return InputError(f"{path} is empty.")
-    return row_error(
-        path,
-        filled.index(widest) + 1,
-        f"found no header with known column names, only {', '.join(widest)[:200]!r}. Add a header such as "
-        "question,options,answer, or name the columns with --column OURS=THEIRS.",
-    )
+    cause = f"found no header with known column names, only {', '.join(widest)[:200]!r}. {HEADER_FIX}"
+    return row_error(path, filled.index(widest) + 1, cause)
 
 
 def under_header(path: Path, grid: Iterable[Sequence[Any]], header_at: int, first_row: int = 1) -> Iterator[Row]:

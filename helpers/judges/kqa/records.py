@@ -30,13 +30,8 @@ def question_key(question: str) -> str:
 def read_rows(path: Path, columns: Mapping[str, tuple[str, ...]]) -> tuple[list[Record], dict[str, str]]:
     """The rows, and the file's name for each of our `columns` that it has. Of several usual names, the first wins."""
     expected = {column_key(name) for names in columns.values() for name in names}
-    try:
-        records = _python_records(path, expected) or read_records(path, expected)
-    except InputError as error:
-        cause, has_advice, _ = str(error).partition("Add a header such as")  # which is for multiple-choice files
-        if not has_advice:
-            raise
-        raise InputError(f"{cause}Name the columns {', '.join(names[0] for names in columns.values())}.") from None
+    fix = f"Name the columns {', '.join(names[0] for names in columns.values())}."
+    records = _python_records(path, expected) or read_records(path, expected, header_fix=fix)
     found = {ours: [name for name in names if column_key(name) in records.columns] for ours, names in columns.items()}
     theirs = {ours: names[0] for ours, names in found.items() if names}
     # A table that was copied with its code fence ends in one.

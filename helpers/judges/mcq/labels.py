@@ -8,7 +8,7 @@ from typing import NamedTuple
 from helpers.core.advice import tell_once
 from helpers.core.errors import InputError
 from helpers.datasets.cells import unguarded
-from helpers.datasets.records import Record, Records, read_records
+from helpers.datasets.records import Record, read_records
 
 Pair = tuple[str, int]  # a question's id and a criterion's number
 Labels = dict[Pair, int]
@@ -38,7 +38,7 @@ def read_gold(paths: Sequence[Path], scales: Scales) -> Labels:
     labels: Labels = {}
     homes: dict[Pair, Record] = {}
     for path in paths:
-        for row, pair, cell in _cells(_read(path), _GOLD, scales):
+        for row, pair, cell in _cells(path, _GOLD, scales):
             label = _gold_label(row, pair[1], cell, scales)
             if labels.setdefault(pair, label) != label:
                 raise row.error(
@@ -52,7 +52,7 @@ def read_gold(paths: Sequence[Path], scales: Scales) -> Labels:
 def read_evaluation(path: Path, scales: Scales) -> Evaluation:
     """A rating that is not a number on its scale is no rating."""
     rated: dict[Pair, int | None] = {}
-    for row, pair, cell in _cells(_read(path), _AUTO, scales):
+    for row, pair, cell in _cells(path, _AUTO, scales):
         rating = _on_scale(cell, scales.get(pair[1]))
         if rated.setdefault(pair, rating) != rating:
             raise row.error(f"{pair[0]!r} has another rating on criterion {pair[1]} in an earlier row. Remove one.")
@@ -66,25 +66,16 @@ def whole_number(cell: str) -> int | None:
     return int(found[1]) if found else None
 
 
-def _read(path: Path) -> Records:
-    try:
-        return read_records(path, _EXPECTED)
-    except InputError as error:  # The reader's advice on a missing header is for question files.
-        cause, has_advice, _ = str(error).partition("Add a header such as")
-        raise InputError(f"{cause}Add a header such as questionID,criteria 1." if has_advice else cause) from None
-
-
-def _cells(records: Records, kind: str, scales: Scales) -> Iterator[tuple[Record, Pair, str]]:
+def _cells(path: Path, kind: str, scales: Scales) -> Iterator[tuple[Record, Pair, str]]:
     """The filled cells of the columns of one kind."""
+    records = read_records(path, _EXPECTED, header_fix="Add a header such as questionID,criteria 1.")
     numbers = {
         name: int(found[1]) for key, name in records.columns.items() if (found := re.fullmatch(rf"{kind}(\d+)", key))
     }
     id_column = records.columns.get("questionid") or records.columns.get("id")
     if not (id_column and numbers):
         missing = "questionID" if not id_column else "auto 1, auto 2, ..." if kind == _AUTO else "criteria 1, ..."
-        raise InputError(
-            f"{records.path} has no column {missing} (it has: {', '.join(records.columns.values())[:300]})."
-        )
+        raise InputError(f"{path} has no column {missing} (it has: {', '.join(records.columns.values())[:300]}).")
     for row in records.rows:
         name = unguarded(str(row.get(id_column)).strip())
         cells = {column: cell for column in numbers if (cell := str(row.get(column)).strip()).lower() not in NO_LABEL}
