@@ -23,11 +23,8 @@ def accuracy_table(answers: pd.DataFrame) -> pd.DataFrame:
     Accuracy is the mean over questions of each one's share of right answers. Invalid replies count as not right;
     skipped and failed ones do not count.
     """
-    rows = answers[[*POINT, "question_id"]].assign(
-        cluster=cluster_numbers(answers),
-        score=scores(answers),
-        **{name: answers.outcome.isin(outcomes) for name, outcomes in _COUNTS.items()},
-    )
+    counts = {name: answers.outcome.isin(outcomes) for name, outcomes in _COUNTS.items()}
+    rows = scored_rows(answers, POINT).assign(**counts)
     questions = rows.groupby([*POINT, "question_id"], sort=False).agg(
         cluster=("cluster", "first"), score=("score", "mean"), **{name: (name, "sum") for name in _COUNTS}
     )
@@ -59,11 +56,15 @@ def scores(answers: pd.DataFrame) -> pd.Series:
     return answers[EXPECTED].fillna(marks) if EXPECTED in answers else marks
 
 
+def scored_rows(answers: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    """These columns, with each row's `question_id`, the number of its `cluster` and its `score`."""
+    return answers[[*columns, "question_id"]].assign(cluster=cluster_numbers(answers), score=scores(answers))
+
+
 def question_scores(answers: pd.DataFrame, by: list[str]) -> dict[tuple, tuple[pd.DataFrame, np.ndarray]]:
     """For each group of rows that count, each question's share of right answers at each rate, and its cluster."""
-    rows = answers[[*by, "rate", "question_id"]].assign(cluster=cluster_numbers(answers), score=scores(answers))
     found = {}
-    for key, group in rows.dropna(subset="score").groupby(by, sort=False):
+    for key, group in scored_rows(answers, [*by, "rate"]).dropna(subset="score").groupby(by, sort=False):
         shares = group.groupby(["question_id", "cluster", "rate"]).score.mean().unstack()
         found[key] = shares.droplevel("cluster"), shares.index.get_level_values("cluster").to_numpy()
     return found

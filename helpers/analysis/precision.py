@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from helpers.analysis.accuracy import CURVE, cluster_numbers, scores
+from helpers.analysis.accuracy import CURVE, scored_rows
 from helpers.analysis.fit import FEWEST_CLUSTERS, FEWEST_RATES, fit_curve, smooth
 from helpers.analysis.intervals import expected_margin
 
@@ -60,9 +60,7 @@ class Noise(NamedTuple):
 
 def measure_noise(answers: pd.DataFrame) -> list[Noise]:
     """For each curve of step 5's table that has answers from enough clusters."""
-    rows = answers[[*CURVE, "question_id", "trial", "rate"]].assign(
-        cluster=cluster_numbers(answers), score=scores(answers)
-    )
+    rows = scored_rows(answers, [*CURVE, "trial", "rate"])
     curves = (curve for _, curve in rows.dropna(subset="score").groupby(CURVE, sort=False))
     return [_noise(curve) for curve in curves if curve.cluster.nunique() >= FEWEST_CLUSTERS]
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from helpers.analysis.accuracy import CURVE, area_weights, cluster_numbers, in_mode_order, scores
+from helpers.analysis.accuracy import CURVE, POINT, area_weights, in_mode_order, scored_rows
 from helpers.analysis.intervals import Estimate, cluster_bootstrap, mean_interval
 
 MEASURES = ("auc", "kept", "half_rate")
@@ -18,11 +18,8 @@ def summary_table(answers: pd.DataFrame, unmasked: str = "unmasked") -> pd.DataF
     `half_rate` is infinite where half is never lost. `note` says why a figure is missing, and calls rate 0
     `unmasked`.
     """
-    rows = answers[[*CURVE, "rate", "question_id"]].assign(
-        cluster=cluster_numbers(answers),
-        score=scores(answers),
-        chance=(1 / answers.n_options.where(answers.n_options > 0)).fillna(0).astype(float),
-    )
+    chance = (1 / answers.n_options.where(answers.n_options > 0)).fillna(0).astype(float)
+    rows = scored_rows(answers, POINT).assign(chance=chance)
     curves = dict(iter(rows.dropna(subset="score").groupby(CURVE, sort=False)))
     lines = [
         {"model": model, "mode": mode, **_summarise(curves[model, mode], unmasked)}

@@ -6,7 +6,7 @@ from helpers.core.errors import InputError
 from helpers.core.workbench import resource, user_path
 from helpers.datasets import hub
 from helpers.datasets.cases import Source
-from helpers.datasets.downloads import fetch, fetch_folder, pins
+from helpers.datasets.downloads import fetch, fetch_folder, pins_under
 from helpers.datasets.records.folders import folder_contents, is_table
 
 
@@ -15,7 +15,7 @@ def source_file(source: Source) -> Path:
     if bool(source.pinned) == bool(source.file):
         raise InputError("A case's [data] table needs either `pinned` or `file`.")
     if source.pinned:
-        return fetch_folder(source.pinned) if _pinned_under(source.pinned) else fetch(source.pinned)
+        return fetch_folder(source.pinned) if pins_under(source.pinned) else fetch(source.pinned)
     if source.file.startswith(hub.PREFIX):
         return next(iter(hub.hub_files(source.file).values()))
     shipped = resource(source.file)
@@ -29,14 +29,10 @@ def table_files(source: Source, path: Path) -> dict[str, Path]:
     if not path.is_dir():
         return {source.pinned or source.file: path}
     if source.pinned:
-        return {name: path / Path(name).relative_to(source.pinned) for name in _pinned_under(source.pinned)}
+        return {name: path / Path(name).relative_to(source.pinned) for name in sorted(pins_under(source.pinned))}
     found = [file for file in folder_contents(path) if is_table(file)]
     if not found:
         inner = [file.name for file in folder_contents(path) if file.is_dir()]
         hint = f" Name one of its folders: {', '.join(inner)[:200]}." if inner else ""
         raise InputError(f"{path} holds no CSV, TSV, JSON, JSON Lines, XLSX or Parquet file.{hint}")
     return {f"{source.file.rstrip('/')}/{file.name}": file for file in found}
-
-
-def _pinned_under(folder: str) -> list[str]:
-    return sorted(name for name in pins() if name.startswith(folder.rstrip("/") + "/"))

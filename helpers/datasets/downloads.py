@@ -39,6 +39,10 @@ def pins() -> dict[str, Pin]:
         raise InputError(f"{path} should give each repository a commit and a table of files: {error}") from None
 
 
+def pins_under(folder: str) -> dict[str, Pin]:
+    return {name: pin for name, pin in pins().items() if name.startswith(folder.rstrip("/") + "/")}
+
+
 def fetch(name: str) -> Path:
     """The checked local copy of one pinned file."""
     pin = pins().get(name)
@@ -49,8 +53,7 @@ def fetch(name: str) -> Path:
 
 def fetch_folder(folder: str) -> Path:
     """A local folder that holds every pinned file under `folder`, each one checked."""
-    prefix = folder.rstrip("/") + "/"
-    wanted = {name: pin for name, pin in pins().items() if name.startswith(prefix)}
+    wanted = pins_under(folder)
     if not wanted:
         raise InputError(f"data/pinned.toml lists no file under {folder}.")
     first = min(wanted)
@@ -59,7 +62,7 @@ def fetch_folder(folder: str) -> Path:
     with ThreadPoolExecutor(DOWNLOADS_AT_ONCE) as pool:
         paths = pool.map(_fetch_pinned, wanted, wanted.values())
         list(progress(paths, label="Downloading", unit="files", total=len(wanted)) if missing else paths)
-    return _local_path(prefix, wanted[first].commit)
+    return _local_path(folder, wanted[first].commit)
 
 
 def fetch_newest(name: str) -> Path | None:

@@ -4,7 +4,6 @@ Their other columns hold the authors' masks and prompts, which are never taken o
 """
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -88,7 +87,8 @@ def _cases(dataset: str, path: Path) -> tuple[str, ...]:
 
 
 def _answer_columns(records: Records) -> dict[tuple[str, int], str]:
-    columns = dict(_named_columns(records))
+    named = filter(None, map(_ANSWER_COLUMN.fullmatch, records.columns.values()))
+    columns = {(parts[1].lower().removesuffix(":latest"), int(parts[2])): parts[0] for parts in named}
     if not columns:
         raise _no_results(records.path)
     for (_, rate), column in columns.items():
@@ -99,12 +99,6 @@ def _answer_columns(records: Records) -> dict[tuple[str, int], str]:
                 f"{records.path}: column {column!r} is empty, so that rate was never asked. Delete the column."
             )
     return columns
-
-
-def _named_columns(records: Records) -> Iterator[tuple[tuple[str, int], str]]:
-    for column in records.columns.values():
-        if parts := _ANSWER_COLUMN.fullmatch(column):
-            yield (parts[1].lower().removesuffix(":latest"), int(parts[2])), column
 
 
 def _no_results(path: Path) -> InputError:

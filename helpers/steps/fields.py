@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import pandas as pd
 from more_itertools import map_reduce
 
 
@@ -10,7 +11,7 @@ def field_texts(row: Any) -> dict[str, str]:
     return {"context": row.context, "question": row.question, **options}
 
 
-def by_question(table: Any) -> dict[str, list[Any]]:
+def by_question(table: pd.DataFrame) -> dict[str, list[Any]]:
     """The rows of any step's table, in their order."""
     return map_reduce(table.itertuples(), lambda row: row.question_id)
 

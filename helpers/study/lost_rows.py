@@ -22,7 +22,7 @@ def has_lost_rows(folder: Path, name: str) -> bool:
 
 def _has_gaps(folder: Path, name: str, record: dict[str, Any]) -> bool:
     """The first release counted no rows, so its tables are held against each other."""
-    other = {"tokens": "questions", "numbers": "questions", "meanings": "tokens"}.get(name, "questions")
+    other = "tokens" if name == "meanings" else "questions"
     if "settings" not in record or not (folder / TABLES[other].file).exists() or name == "answers":
         return False
     step = step_writing(name)

@@ -35,12 +35,8 @@ def delimited_rows(path: Path, text: str, expected: set[str]) -> Iterator[Row]:
     separator, header_at = _find_separator(path, text, expected)
     titles = [[""]] * header_at
     below_titles = text.split("\n", header_at)[-1]
-
-    def grid() -> Iterator[list[str]]:
-        yield from titles
-        yield from _well_quoted(path, below_titles, separator, first_row=header_at + 1)
-
-    return under_header(path, grid(), header_at)
+    rows = _well_quoted(path, below_titles, separator, first_row=header_at + 1)
+    return under_header(path, chain(titles, rows), header_at)
 
 
 def _without_header(path: Path, text: str, expected: set[str]) -> Iterator[Row] | None:

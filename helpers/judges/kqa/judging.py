@@ -53,10 +53,8 @@ def require_judged(run: Run, *verdicts: pd.DataFrame) -> None:
 def saving(run: Run, key: str, inputs: Sequence[Path] = (), **sections: Any) -> Iterator[Path]:
     """Yield a folder for drafts. Results that came of another `key` move to previous/; `inputs` stay."""
     record = read_record(run.folder)
-    leaving, copies = (
-        all_but(run.folder, "notebooks", *inputs),
-        [path.name for path in inputs if path.parent == run.folder],
-    )
+    leaving = all_but(run.folder, "notebooks", *inputs)
+    copies = [path.name for path in inputs if path.parent == run.folder]
     extends = record.get("kqa_key", key) == key and ("kqa_key" in record or set(leaving) <= {RECORD_FILE})
     with replacing(run.folder, [RECORD_FILE], *leaving, copies=["notebooks", *copies], extends=extends) as drafts:
         write_json(drafts / RECORD_FILE, record | sections | {"format_version": FORMAT_VERSION, "kqa_key": key})

@@ -15,7 +15,6 @@ from helpers.judges.kqa.physicians import Measurement, pair_checks, pair_labels
 from helpers.judges.kqa.settings import MeasuringSettings, first
 from helpers.judges.kqa.standing import judge_key, save_standing
 from helpers.judges.kqa.tuning import TUNING_FILE, write_tuning
-from helpers.judges.kqa.verdicts import Verdict
 from helpers.models import Reply
 from helpers.runs.run import Run
 
@@ -62,7 +61,9 @@ class Measuring:
         judge, checks, engine = ready.judge, pair_checks(self.pairs), self.run.engine
         is_tuned = isinstance(judge, EmbeddedJudge)
         verdicts = (judge.held_out() if isinstance(judge, EmbeddedJudge) else judge).verdicts(checks, engine)
-        self._require_complete(verdicts)
+        # An outage is no disagreement, so nothing is measured until every request has a reply.
+        replies = [Reply("failed" if each.outcome == "failed" else "complete", reason=each.reason) for each in verdicts]
+        engine.require_complete(replies)
         measurement = Measurement(judge.name, self.pairs, pair_labels(verdicts), is_tuned)
         save_standing(self.run.outputs, ready.key, measurement.standing())
         return measurement
@@ -74,8 +75,3 @@ class Measuring:
         self.judges = [replace(ready, judge=judge, key=judge_key(judge, self.run.engine))]
         write_tuning(user_path(TUNING_FILE), judge.tuning._replace(standing=self._measure(self.judges[0]).standing()))
         print(f"Wrote {TUNING_FILE}")
-
-    def _require_complete(self, verdicts: list[Verdict]) -> None:
-        """An outage is no disagreement, so nothing is measured until every request has a reply."""
-        replies = [Reply("failed" if each.outcome == "failed" else "complete", reason=each.reason) for each in verdicts]
-        self.run.engine.require_complete(replies)

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -102,11 +102,6 @@ def _stems(text: str) -> frozenset[str]:
 
 
 def _words(text: str) -> list[str]:
-    return [word for word in dict.fromkeys(re.findall(r"[^\W_]+", text.casefold())) if word not in _stop_words()]
-
-
-@cache
-def _stop_words() -> frozenset[str]:
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # a second that other judges need not wait
 
-    return frozenset(ENGLISH_STOP_WORDS)
+    return [word for word in dict.fromkeys(re.findall(r"[^\W_]+", text.casefold())) if word not in ENGLISH_STOP_WORDS]

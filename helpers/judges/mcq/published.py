@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from helpers.datasets.downloads import fetch, fetch_folder, pins
+from helpers.datasets.downloads import fetch, fetch_folder, pins_under
 
 _DATA = "sailplatform/mcq-llm-autoeval/data"
 _QUESTIONS = f"{_DATA}/mcqs/initial_publication_mcqs"
@@ -11,7 +11,7 @@ MODELS = {"GPT-4": "gpt-4-0613", "Claude 3 Opus": "claude-3-opus-20240229", "Lla
 
 def question_ids() -> set[str]:
     """Known from the pins, without a download."""
-    return {Path(name).stem for name in pins() if name.startswith(_QUESTIONS)}
+    return {Path(name).stem for name in pins_under(_QUESTIONS)}
 
 
 def questions_folder() -> Path:

@@ -115,12 +115,9 @@ class QuantityReader:
                 is_last = not rest or (is_bracketed and (rest == ")" or (link == ":" and not self._name.search(rest))))
                 is_first = not opening and link == ":" and re.match(r"(?: -|,) [A-Za-z][a-z]", rest)
                 is_object = link != "=" and _PREPOSITION.search(opening)
-                if (is_last or is_first) and not is_object and not self._is_operand(opening):
+                if (is_last or is_first) and not is_object and not self._after_operand.search(opening):
                     return self._named(match)
         return None
-
-    def _is_operand(self, opening: str) -> bool:
-        return bool(self._after_operand.search(opening))
 
     def _heading(self, line: str) -> str | None:
         """The quantity that a line announces, whose sum may then stand below it without a name."""
