@@ -88,6 +88,7 @@ class _Options(Checked):
     patience: _Seconds | None = None  # seconds to keep trying a service that is down
     input_price: _Price | None = None  # US dollars a million tokens
     output_price: _Price | None = None
+    precision: Literal["float32", "bfloat16", "int8"] | None = None  # local models only
 
     @classmethod
     def _known(cls, given: Mapping[str, Any]) -> dict[str, Any]:

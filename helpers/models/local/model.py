@@ -180,17 +180,17 @@ class LocalModel(Model):
 
 def _choose_backend(checkpoint: Checkpoint, options: ModelOptions) -> Backend:
     is_t5 = checkpoint.config.get("model_type") == "t5" and (checkpoint.folder / "tokenizer.json").is_file()
-    if is_t5 and options.backend != "transformers":
+    if is_t5 and options.backend != "transformers" and options.precision in (None, "int8"):
         from helpers.models.local.t5_backend import T5Backend
 
         return T5Backend(checkpoint)
     if options.backend == "ctranslate2":
         raise InputError(
-            f"backend=ctranslate2 runs T5 models that have a tokenizer.json. Leave it out for {checkpoint.name}."
+            f"backend=ctranslate2 runs T5 models that have a tokenizer.json, in int8. Leave it out for {checkpoint.name}."
         )
     if not (find_spec("torch") and find_spec("transformers")):
         raise missing_extra(f"Running {checkpoint.name} with transformers", "torch")
     from helpers.models.local.torch_backend import TorchBackend
 
     at_once = options.think is False or (not options.think and options.answer_by != "generating")
-    return TorchBackend(checkpoint, thinks=bool(options.think), answers_at_once=at_once)
+    return TorchBackend(checkpoint, thinks=bool(options.think), answers_at_once=at_once, precision=options.precision)

@@ -11,9 +11,10 @@ import numpy as np
 import torch
 import transformers
 
+from helpers.core.advice import tell_once
 from helpers.core.errors import InputError
 from helpers.models.base import Message, ServiceError
-from helpers.models.local import gpu
+from helpers.models.local import eight_bits, gpu
 from helpers.models.local.backend import T5_WINDOW, Order, Tokens, plain_text
 from helpers.models.local.batches import Batches, Result, is_out_of_memory
 from helpers.models.local.checkpoint import Checkpoint
@@ -23,6 +24,7 @@ from helpers.models.local.slots import Slots
 _WRITERS = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration", "MTModel")
 _WINDOW_KEYS = ("max_position_embeddings", "n_positions", "max_seq_len", "seq_length")
 _SMALLER = "Use a smaller model, or a quantised one through ollama:."
+_LARGE_ON_A_CPU = 10**9  # bytes of weights
 _ANSWER_CUE = "\n\nAnswer:"  # a base model only continues text, so it is shown where the reply starts
 # How a chat template may end, and what takes the model from there to its answer.
 _OPEN_THINKING = {
@@ -33,7 +35,9 @@ _OPEN_THINKING = {
 
 
 class TorchBackend:
-    def __init__(self, checkpoint: Checkpoint, *, thinks: bool, answers_at_once: bool = False) -> None:
+    def __init__(
+        self, checkpoint: Checkpoint, *, thinks: bool, answers_at_once: bool = False, precision: str | None = None
+    ) -> None:
         self._checkpoint = checkpoint
         self._thinks = thinks
         kinds = checkpoint.config.get("architectures") or []
@@ -50,8 +54,12 @@ class TorchBackend:
         self.hard_window = any(stated) and not hasattr(config, "relative_attention_num_buckets")
         self.window: int = next(filter(None, stated)) if self.hard_window else T5_WINDOW
         self._closing = self._close_thinking() if answers_at_once and self._tokenizer.chat_template else ""
-        self._device = gpu.torch_trial().announced(f"{checkpoint.name} runs")
-        self._precision = "bfloat16" if self._device == "cuda" and torch.cuda.is_bf16_supported() else "float32"
+        if precision == "int8":
+            eight_bits.check_supported()
+        self._device = "cpu" if precision == "int8" else gpu.torch_trial().announced(f"{checkpoint.name} runs")
+        halves = self._device == "cuda" and torch.cuda.is_bf16_supported()
+        self._precision = precision or ("bfloat16" if halves else "float32")
+        self._may_shrink = not precision and self._device == "cpu" and eight_bits.is_supported()
         self.scored_at_once = 512 if self._device == "cuda" else 32
         self._batches: Batches | None = None
         self._busy = threading.Lock()  # `rest` may still be running when the last reply has been handed over
@@ -121,14 +129,12 @@ class TorchBackend:
 
     @cached_property
     def _model(self) -> Any:
-        self.fetch()
-        transformers.logging.disable_progress_bar()
-        kind = transformers.AutoModelForCausalLM if self.reply_shares_window else transformers.AutoModelForSeq2SeqLM
-        # Kernels are code from the Hub, and would be chosen for the CPU, on which the weights are loaded.
-        settings = {"dtype": self._precision, "output_loading_info": True, "use_kernels": False}
-        model, report = self._load(kind, "the weights", **settings)
-        if report["missing_keys"]:  # transformers would fill them in at random
-            raise self._checkpoint.damaged("the weights", f"{min(report['missing_keys'])} is missing")
+        size = sum(path.stat().st_size for path in self._checkpoint.weight_files())
+        if self._may_shrink and size > _LARGE_ON_A_CPU:
+            tell_once(
+                f"{self._checkpoint.name} runs in float32. For less time and memory: --model-option precision=int8"
+            )
+        model = self._in_eight_bits() if self._precision == "int8" else self._weights(self._precision)
         own = model.generation_config
         ends = own.eos_token_id if isinstance(own.eos_token_id, list) else [own.eos_token_id]
         ends = sorted({*ends, self._tokenizer.eos_token_id} - {None})
@@ -138,6 +144,25 @@ class TorchBackend:
             pad_token_id=self._tokenizer.pad_token_id or 0,
             decoder_start_token_id=own.decoder_start_token_id,
         )
+        return model
+
+    def _weights(self, dtype: str) -> Any:
+        transformers.logging.disable_progress_bar()
+        kind = transformers.AutoModelForCausalLM if self.reply_shares_window else transformers.AutoModelForSeq2SeqLM
+        # Kernels are code from the Hub, and would be chosen for the CPU, on which the weights are loaded.
+        model, report = self._load(kind, "the weights", dtype=dtype, output_loading_info=True, use_kernels=False)
+        if report["missing_keys"]:  # transformers would fill them in at random
+            raise self._checkpoint.damaged("the weights", f"{min(report['missing_keys'])} is missing")
+        return model
+
+    def _in_eight_bits(self) -> Any:
+        model = eight_bits.in_eight_bits(lambda: self._weights("auto"))
+        names = ["input_ids"] if self.reply_shares_window else ["input_ids", "decoder_input_ids"]
+        try:
+            with torch.inference_mode():
+                model(**dict.fromkeys(names, torch.tensor([[5, 6]])))
+        except AttributeError as error:  # Some families read a layer's weights, and don't call it.
+            raise InputError(f"{self._checkpoint.name} can't run with precision=int8. Leave that out.") from error
         return model
 
     def _load(self, kind: Any, part: str, **settings: Any) -> Any:
