@@ -16,6 +16,8 @@ _SAVED_AS = (
     *(f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949)),
     *("gb18030", "big5", "euc-jp"),
 )
+# A few of these barely tell encodings apart, and files that hold no others have always been read as Windows-1252.
+_WESTERN, _HEAD_START = "àáâãäåæçèéêëìíîïñòóôõöøùúûüßÀÉÈÄÖÜÅ‘’“”–—…€£°«»×÷½²µ\xa0".encode("cp1252"), 1.4
 _NAMED: ContextVar[str | None] = ContextVar("encoding", default=None)  # None where no setting could name one
 
 
@@ -62,12 +64,10 @@ def _decode(path: Path, data: bytes, named: str | None) -> str:
     if not is_wide:
         with suppress(UnicodeDecodeError):
             return data.decode()
-    import chardet
-
     # chardet weighs only the start of what it is given, so a few accents among many plain lines would be lost on it.
     header, *lines = data.splitlines(keepends=True)
     telling = data if is_wide else b"".join([header, *(line for line in lines if not line.isascii())])
-    encoding = named or chardet.detect(telling, include_encodings=_SAVED_AS)["encoding"] or "utf-8"
+    encoding = named or _likeliest(telling)
     fix = "save it as UTF-8" + ("" if named is None else ", or name its encoding with --encoding NAME")
     try:
         text = data.decode(encoding)
@@ -79,6 +79,17 @@ def _decode(path: Path, data: bytes, named: str | None) -> str:
         doubt = "" if named or is_wide else f", which gives {seen}" * bool(seen) + f". If that is wrong, {fix}"
         tell_once(f"Read {path} as {encoding}{doubt}.")
     return text
+
+
+def _likeliest(data: bytes) -> str:
+    import chardet
+
+    guesses = chardet.detect_all(data, ignore_threshold=True, include_encodings=_SAVED_AS)
+    weights = {"Windows-1252": _HEAD_START} if data.translate(None, _WESTERN).isascii() else {}
+    return (
+        max(guesses, key=lambda guess: guess["confidence"] * weights.get(str(guess["encoding"]), 1))["encoding"]
+        or "utf-8"
+    )
 
 
 def _error(path: Path, before: str, cause: str) -> InputError:

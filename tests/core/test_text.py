@@ -52,6 +52,13 @@ def test_another_encoding_is_read_and_named_once(question, encoding, name, capsy
     assert capsys.readouterr().err.count(f"quiz.csv as {name}") == 1
 
 
+@pytest.mark.parametrize("question", ["Where is Washington’s monument?", "Città più bella", "Is it Harris’ plan?"])
+@pytest.mark.parametrize("encoding", ["cp1252", "mac-roman"])
+def test_a_near_tie_goes_to_windows_1252_only_if_that_gives_western_letters(question, encoding):
+    content = f"question,A,B,answer\n{question},a,b,A\n"
+    assert read_text(saved("quiz.csv", content, encoding)) == content
+
+
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\0")), st.sampled_from([None, "cp1250"]))
 def test_valid_utf8_is_never_taken_for_anything_else(content, named):
     assert text._decode(Path("x"), content.encode(), named) == content
