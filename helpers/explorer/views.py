@@ -15,7 +15,7 @@ from helpers.steps.modes import MODES, table_of
 _TEMPLATES = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined)
 _VIEWS: Any = _TEMPLATES.get_template("views.html").module
 _OUTCOMES = {
-    "unparsed": "Invalid: the reply names no single option.",
+    "unparsed": "Invalid: the reply gives no single answer.",
     "refused": "Invalid: the model refused.",
     "truncated": "Invalid: the reply was cut off.",
     "too_long": "Skipped: the prompt is too long for this model.",
@@ -70,9 +70,10 @@ def verdict(answer: Answer) -> str:
         return "Free text, which kqa_masked.ipynb judges." if row.result else "Invalid: the reply is empty."
     if row.outcome != "answered":
         return _OUTCOMES[row.outcome]
+    given = f"Option {row.answer}" if row.n_options else str(row.answer)
     if pd.isna(row.gold):
-        return f"Option {row.answer}."
-    return f"Option {row.answer}: {'right' if row.correct else f'wrong, the key is {row.gold}'}."
+        return f"{given}."
+    return f"{given}: {'right' if row.correct else f'wrong, the key is {row.gold}'}."
 
 
 def _cost(usage: dict[str, Any]) -> str:

@@ -5,15 +5,17 @@ import sys
 import threading
 from html import escape, unescape
 from pathlib import Path
+from types import SimpleNamespace
 
 import nbformat
+import pandas as pd
 import pytest
 
 import helpers.explorer
 from helpers.core.errors import InputError
 from helpers.datasets.cases import OWN_DATA_CASE
 from helpers.datasets.questions import read_questions
-from helpers.explorer import Explorer, show_explorer
+from helpers.explorer import Explorer, show_explorer, views
 from helpers.explorer.pasted import pasted_question
 from helpers.runs.execute import execute_notebook
 from helpers.steps.decode import Decoding
@@ -117,6 +119,11 @@ def test_the_verdict_follows_the_key(page, key, verdict):
     assert verdict in page.answer.value
 
 
+def test_a_number_is_not_called_an_option():
+    rows = pd.DataFrame([{"n_options": 0, "outcome": "answered", "answer": 17, "gold": 18, "correct": False}])
+    assert views.verdict(SimpleNamespace(rows=rows)) == "17: wrong, the key is 18."
+
+
 def test_a_case_whose_data_is_missing_says_how_to_supply_it(page, tmp_path, monkeypatch):
     monkeypatch.setenv("UNMASK_DATA_MIRROR", str(tmp_path))
     page.picker.case.value = "rqa"
@@ -135,7 +142,7 @@ def test_faults_of_a_model_are_shown_as_text_and_can_be_tried_again(page, server
     assert "OPENAI_API_KEY" in page.message.value
     ask(page, "openai:x")
     assert page.message.value == ""
-    assert "names no single option" in page.answer.value
+    assert "gives no single answer" in page.answer.value
     assert escape("<script>no idea</script>") in page.answer.value
 
 
