@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from helpers.analysis.intervals import cluster_bootstrap
+from helpers.analysis.agreement import kappa_interval
 from helpers.builders.candidates import KEPT
 from helpers.datasets.downloads import fetch
 from helpers.datasets.records import read_records
@@ -32,7 +32,7 @@ def _published_verdicts() -> dict[str, bool]:
 
 
 def _compare(ours: np.ndarray, theirs: np.ndarray) -> dict[str, float]:
-    [kappa] = cluster_bootstrap(lambda rows: _kappa(ours[rows], theirs[rows]), np.arange(len(ours)))
+    kappa = kappa_interval(theirs, ours)
     return {
         "questions": len(ours),
         "both_keep": int(np.sum(ours & theirs)),
@@ -44,9 +44,3 @@ def _compare(ours: np.ndarray, theirs: np.ndarray) -> dict[str, float]:
         "kappa_low": kappa.low,
         "kappa_high": kappa.high,
     }
-
-
-def _kappa(ours: np.ndarray, theirs: np.ndarray) -> float:
-    """Cohen's. scikit-learn's takes seconds over the bootstrap's draws."""
-    by_chance = ours.mean() * theirs.mean() + (1 - ours.mean()) * (1 - theirs.mean())
-    return float((np.mean(ours == theirs) - by_chance) / (1 - by_chance)) if by_chance < 1 else np.nan
