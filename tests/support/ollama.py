@@ -54,8 +54,7 @@ def free_port():
 
 
 @contextmanager
-def running_ollama(binary):
-    home = CACHE / "ollama-home"
+def running_ollama(binary, weights=WEIGHTS, home=CACHE / "ollama-home"):
     home.mkdir(parents=True, exist_ok=True)
     url = f"http://127.0.0.1:{free_port()}"
     environment = os.environ | {
@@ -71,7 +70,7 @@ def running_ollama(binary):
             _wait_until_up(url, server, log)
             with FileLock(home / "import.lock"):
                 if MODEL not in httpx2.get(f"{url}/api/tags", timeout=60).text:
-                    _import_model(binary, environment)
+                    _import_model(binary, environment, weights)
             yield OllamaServer(url, MODEL)
         finally:
             with suppress(ProcessLookupError):
@@ -89,17 +88,17 @@ def _wait_until_up(url, server, log):
     raise RuntimeError(f"Ollama did not start:\n{log.read().decode(errors='replace')[-2000:]}")
 
 
-def _import_model(binary, environment):
+def _import_model(binary, environment, name):
     from huggingface_hub import snapshot_download
 
-    weights = snapshot_download(WEIGHTS, allow_patterns=["*.json", "model.safetensors"], ignore_patterns=["*/*"])
+    weights = snapshot_download(name, allow_patterns=["*.json", "model.safetensors"], ignore_patterns=["*/*"])
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(weights, Path(folder) / "weights")  # Ollama refuses the download cache's links
         (Path(folder) / "Modelfile").write_text(_MODELFILE)
         command = [binary, "create", MODEL, "-q", "q8_0"]
         result = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     if result.returncode:
-        raise RuntimeError(f"Ollama could not import {WEIGHTS}:\n{result.stderr[-2000:]}")
+        raise RuntimeError(f"Ollama could not import {name}:\n{result.stderr[-2000:]}")
 
 
 @pytest.fixture(scope="session")

@@ -12,9 +12,9 @@ from helpers.models.local.backend import Generated, Order, Tokens
 
 Result = TypeVar("Result")
 _MOST_ROWS = {"cpu": 32, "mps": 64, "cuda": 1024}
-_PASS_TOKENS = {"cpu": 2048, "mps": 4096, "cuda": 32768}  # of prompts read in one pass; more is no quicker
+_PASS_TOKENS = {"cpu": 1024, "mps": 4096, "cuda": 32768}  # of prompts read in one pass; more is no quicker
 _SHARE_OF_FREE = 0.75  # the rest is for what a pass holds briefly
-_CPU_BYTES = 2**31  # a fixed sum, since a system that runs out ends the process and raises nothing
+_CPU_BYTES = 1_500_000_000  # a fixed sum, since a system that runs out ends the process and raises nothing
 _BYTES_A_LOGIT = 32  # sampling keeps several copies
 # cuDNN's attention makes a plan for each new length, which takes longer than the step itself.
 _ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
