@@ -105,7 +105,8 @@ def _read_cells(path: Path, only: Iterable[str] | None, hand_saved: bool = False
 
 
 def _looks_like_formula(cells: pd.Series) -> pd.Series:
-    return cells.str.match(_FORMULA) & ~cells.str.fullmatch(_HARMLESS)
+    found = cells.str.match(_FORMULA)
+    return found & ~cells.str.fullmatch(_HARMLESS) if found.any() else found
 
 
 def _to_cells(values: pd.Series, kind: Kind | None) -> pd.Series:
@@ -132,8 +133,8 @@ def _from_cells(cells: pd.DataFrame, columns: Columns, path: Path) -> pd.DataFra
 
 def _parse(cells: pd.Series, kind: Kind) -> pd.Series:
     if kind == "text":
-        guarded = cells.str.startswith("'") & _looks_like_formula(cells)
-        return cells.mask(guarded, cells.str.slice(1)) if guarded.any() else cells
+        quoted = cells.str.startswith("'")
+        return cells.mask(quoted & _looks_like_formula(cells), cells.str.slice(1)) if quoted.any() else cells
     if kind == "json":
         # Equal cells share one list, which keeps a million prompts small.
         parsed = {cell: _interned(json.loads(cell)) if cell else None for cell in cells.unique()}

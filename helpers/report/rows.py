@@ -108,8 +108,8 @@ def _label(value: object) -> str:
 
 
 def _blocks(rows: pd.DataFrame, columns: list[str]) -> Iterator[list[list[Any]]]:
-    for places in rows.groupby("block").indices.values():
-        yield rows.iloc[places[0] : places[-1] + 1][columns].to_numpy().tolist()
+    cells = rows[columns].to_numpy()
+    return (cells[places].tolist() for places in rows.groupby("block").indices.values())
 
 
 def _reply_blocks(results: Results, rows: pd.DataFrame) -> Iterator[dict[str, Any]]:
@@ -156,7 +156,8 @@ def _masks(results: Results, rows: pd.DataFrame) -> dict[tuple[Any, ...], Any]:
     if not results.has("masked"):
         return {}
     parts = results.parts("masked", [*TABLES["masked"].required, *TABLES["masked"].optional], results.masked_rows(rows))
-    return {(row.question_id, row.mode, row.rate, row.trial): row for part in parts for row in part.itertuples()}
+    masks = (row for part in parts for row in part.astype(object).itertuples())
+    return {(row.question_id, row.mode, row.rate, row.trial): row for row in masks}
 
 
 def _writers(results: Results) -> dict[str, PromptWriter]:

@@ -26,8 +26,13 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class _Provisioner(LocalProvisioner):
+    next_imports: ClassVar[Sequence[str] | None] = None
+
     async def launch_kernel(self, cmd: list[str], **settings: Any) -> Any:
-        if not (spare := take_spare(cmd, settings["env"], settings.get("cwd"))):
+        spare = take_spare(cmd, settings["env"], settings.get("cwd"))
+        if self.next_imports is not None:
+            start_spare(self.next_imports)
+        if not spare:
             return await super().launch_kernel(cmd, **settings)
         self.process, self.pid, self.pgid = spare, spare.pid, spare.pid
         return self.connection_info
@@ -100,10 +105,7 @@ def _execute(
         if interrupted.is_set():
             raise Interrupted
 
-    def start_next(**_: Any) -> None:
-        if next_imports is not None:
-            start_spare(next_imports)
-
+    _Provisioner.next_imports = next_imports
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
     papermill.execute_notebook(
         _without_slots(notebook),
@@ -115,7 +117,6 @@ def _execute(
         stdout_file=sys.stdout,
         stderr_file=sys.stderr,
         kernel_manager_class=_Kernel,
-        on_notebook_start=start_next,
         on_cell_start=stop_if_interrupted,
         shutdown_kernel="immediate",
         coalesce_streams=True,

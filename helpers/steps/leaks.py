@@ -4,8 +4,6 @@ import re
 import unicodedata
 from functools import lru_cache
 
-import snowballstemmer
-
 _SMALL_WORDS = frozenset(
     {"a", "an", "the", "s", "of", "and", "or", "in", "on", "at", "to", "for", "by", "with", "from", "as"}
 )
@@ -57,4 +55,6 @@ def _stems(text: str) -> str:
 
 @lru_cache(maxsize=100_000)
 def _stem(word: str) -> str:
-    return str(snowballstemmer.stemmer("english").stemWord(_IRREGULAR.get(word, word)))
+    from snowballstemmer import EnglishStemmer  # It builds the tables of thirty languages.
+
+    return str(EnglishStemmer().stemWord(_IRREGULAR.get(word, word)))

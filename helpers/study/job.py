@@ -29,7 +29,8 @@ from helpers.study.reuse import mention_newer_rules, remember, stands, step_key
 from helpers.study.sources import choose_questions, defining_model, prompt_variants
 from helpers.study.study import Study
 
-_IMPORTS = {6: ("matplotlib.pyplot", "seaborn", "helpers.report")}  # the slow ones, by step
+_FOR_PLOTS = (*(f"matplotlib.backends.backend_{kind}" for kind in ("svg", "pdf")), "matplotlib.pyplot", "seaborn")
+_IMPORTS = {6: (*_FOR_PLOTS, "helpers.report", "snowballstemmer")}  # the slow ones, by step
 
 
 class StudyJob:

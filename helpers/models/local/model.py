@@ -186,7 +186,7 @@ def _choose_backend(checkpoint: Checkpoint, options: ModelOptions) -> Backend:
         return T5Backend(checkpoint)
     if options.backend == "ctranslate2":
         raise InputError(
-            f"backend=ctranslate2 runs T5 models that have a tokenizer.json, in int8. Leave it out for {checkpoint.name}."
+            f"backend=ctranslate2 runs T5 models with a tokenizer.json, in int8. Leave it out for {checkpoint.name}."
         )
     if not (find_spec("torch") and find_spec("transformers")):
         raise missing_extra(f"Running {checkpoint.name} with transformers", "torch")
