@@ -19,6 +19,7 @@ from tests.support.ollama import find_ollama, running_ollama
 
 FAMILY = "HuggingFaceTB/SmolLM2-{}-Instruct"
 REPLIES, TOKENS = 16, 32
+RATES = (10, 30)
 
 
 def ask(model, requests):
@@ -46,8 +47,7 @@ def in_own_process(function, *arguments):
 
 def written_requests(spec):
     """One prompt for each question, since Ollama would read what two neighbours share only once."""
-    requests, _ = masked_rqa(load_model(spec, {"answer_by": "generating"}), REPLIES)
-    prompts = [each for each in requests if "codes" in each.messages[0].content][:: len(requests) // REPLIES - 1]
+    prompts, _ = masked_rqa(load_model(spec, {"answer_by": "generating"}), REPLIES, RATES[1:])
     return [Request(messages=each.messages, max_tokens=TOKENS) for each in prompts]
 
 
@@ -73,7 +73,7 @@ def against_ollama(arguments):
 
 def accuracy(arguments):
     spec = f"local:{arguments.smaller_model}"
-    requests, golds = masked_rqa(load_model(spec), arguments.questions)
+    requests, golds = masked_rqa(load_model(spec), arguments.questions, RATES)
     print(f"| {arguments.smaller_model}, {len(requests)} prompts | Accuracy |\n|---|--:|")
     answers = []
     for precision in ("int8", "float32"):
@@ -89,7 +89,7 @@ def main():
     parser.add_argument("--model", default=FAMILY.format("1.7B"))
     parser.add_argument("--precisions", nargs="+", default=["int8", "float32"], help="to time")
     parser.add_argument("--smaller-model", default=FAMILY.format("360M"), help="for the accuracy")
-    parser.add_argument("--questions", type=int, default=70, help="for the accuracy, each at three rates")
+    parser.add_argument("--questions", type=int, default=100, help="for the accuracy, each at two rates")
     arguments = parser.parse_args()
     for name in arguments.parts:
         parts[name](arguments)

@@ -25,7 +25,7 @@ RATES = (0, 50, 100)
 PEER_BATCH = 8
 
 
-def masked_rqa(model, count):
+def masked_rqa(model, count, rates=RATES):
     """The requests that a run would send, and each one's right letter."""
     case = load_case("rqa")
     questions = load_questions(case).table.head(count)
@@ -33,7 +33,7 @@ def masked_rqa(model, count):
     meanings = define_words(
         questions, tokens, lambda words, _: [*map(Definition, embedded_meanings(words))], DEFAULT_SEED
     )
-    masked = mask(convert_numbers(questions, case.numbers), tokens, meanings, questions, Grid(RATES))
+    masked = mask(convert_numbers(questions, case.numbers), tokens, meanings, questions, Grid(rates))
     requests = [request for _, request in Decoding(masked, meanings, questions, [model], case.task).requests()]
     return requests, [request.choices[gold - 1] for request, gold in zip(requests, masked.gold, strict=True)]
 
