@@ -19,7 +19,7 @@ from tests.support.ollama import find_ollama, running_ollama
 
 FAMILY = "HuggingFaceTB/SmolLM2-{}-Instruct"
 REPLIES, TOKENS = 16, 32
-RATES = (10, 30)
+RATES = (15, 25)
 
 
 def ask(model, requests):

@@ -32,10 +32,19 @@ def test_one_large_input_does_not_wipe_out_the_rest(width):
     torch.manual_seed(0)
     layer, inputs = torch.nn.Linear(width, 200), torch.randn(2, 5, width) + 1
     inputs[0, :, 7] = 300
-    inputs[1, 0] = 0
-    found, right = eight_bits._Linear(layer)(inputs), layer(inputs)
+    small = eight_bits._Linear(layer, torch.randn(30, width) + 1)
+    found, right = small(inputs), layer(inputs)
     assert ((found - right).norm(dim=-1) < 0.03 * right.norm(dim=-1)).all()
-    assert torch.allclose(eight_bits._Linear(layer)(inputs[1, 2:3]), found[1, 2:3], atol=1e-5)  # whatever its batch
+    assert torch.allclose(small(inputs[1, 2:3]), found[1, 2:3], atol=1e-5)  # whatever its batch
+
+
+@torch.inference_mode()
+def test_an_input_that_is_always_large_costs_no_precision():
+    torch.manual_seed(0)
+    layer, inputs = torch.nn.Linear(256, 200), torch.randn(40, 256)
+    inputs[:, 7] += 300
+    found, right = eight_bits._Linear(layer, inputs[:30])(inputs[30:]), layer(inputs[30:])
+    assert (found - right).std() < 0.03 * right.std(0).mean()
 
 
 def test_the_scores_are_near_those_of_float32_and_the_store_keeps_them_apart():
@@ -55,9 +64,11 @@ def test_a_real_model_writes_sense():
 
 
 def test_a_family_that_reads_its_weights_itself_is_refused():
-    tiny("mamba")
+    save_random_model("tiny", transformers.T5Config(vocab_size=96, d_model=32, d_ff=32, num_layers=1, num_heads=2))
     with pytest.raises(InputError, match="can't run with precision=int8"):
-        load_model("local:tiny", {"precision": "int8"}).complete([Request.of("w5", max_tokens=1)])
+        load_model("local:tiny", {"precision": "int8", "backend": "transformers"}).complete(
+            [Request.of("w5", max_tokens=1)]
+        )
 
 
 def test_a_machine_without_the_products_is_told_before_any_work(monkeypatch):

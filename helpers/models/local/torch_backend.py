@@ -156,11 +156,12 @@ class TorchBackend:
         return model
 
     def _in_eight_bits(self) -> Any:
-        model = eight_bits.in_eight_bits(lambda: self._weights("auto"))
         names = ["input_ids"] if self.reply_shares_window else ["input_ids", "decoder_input_ids"]
+        tokens = torch.tensor(self.encode_prompts([[Message("user", eight_bits.SAMPLE)]]))[:, : self.window]
+        model = eight_bits.in_eight_bits(lambda: self._weights("auto"), dict.fromkeys(names, tokens))
         try:
             with torch.inference_mode():
-                model(**dict.fromkeys(names, torch.tensor([[5, 6]])))
+                model(**dict.fromkeys(names, tokens[:, :2]))
         except AttributeError as error:  # Some families read a layer's weights, and don't call it.
             raise InputError(f"{self._checkpoint.name} can't run with precision=int8. Leave that out.") from error
         return model
