@@ -3,7 +3,7 @@
 from typing import Any
 
 from helpers.audit.auditing import Audit
-from helpers.audit.matched_set import NEEDS_MODEL, UNPROVEN
+from helpers.audit.matched_set import NEEDS_MODEL
 from helpers.audit.settings import AUDITING
 from helpers.audit.twins import make_twins
 from helpers.core.advice import say
@@ -20,7 +20,8 @@ class _MaskingJob(StudyJob):
         super().__init__(audit.masking)
 
     def check(self) -> None:
-        say(UNPROVEN if self.audit.reference_models else f"{UNPROVEN} {NEEDS_MODEL}")
+        if not self.audit.reference_models:
+            say(f"The matched set will give no verdict. {NEEDS_MODEL}")
 
     def price_asking(self, scratch: Study) -> str:
         return f"Both sets, masked:\n{self.audit.run.estimate(self.audit.masked_requests(scratch).requests())}"

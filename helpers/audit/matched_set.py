@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,15 +10,15 @@ from scipy.stats import norm
 from scipy.stats import t as student
 
 from helpers.analysis.baselines import PREFIX
-from helpers.analysis.intervals import Estimate, independent_difference, mean_interval
+from helpers.analysis.intervals import mean_interval
 from helpers.audit.finding import FEWEST_QUESTIONS, LEVEL, POWER, Finding, too_many_invalid
 
 TEST = "matched set"
-MOST_UNLIKE = 0.15  # Between sets that differ by more, no correction is trusted.
-UNPROVEN = "The matched set gives figures and no verdict, since its rule has not held on planted and clean models."
+# Between sets that differ by more, no correction is trusted.
+MOST_UNLIKE = 0.15  # in the reference models' level
+MOST_TELLING = 0.5  # R², of which set a question is in, from the signs of its ease
 NEEDS_SET = (
-    "No test for multiple choice gives a verdict. To measure the model's lead over like questions that it can't have "
-    "seen, add --reference CASE or a file."
+    "Multiple choice is tested against like questions that the model can't have seen. Add --reference CASE or a file."
 )
 NEEDS_MODEL = (
     "Nothing shows that the two sets are equally hard. Add --reference-model SPEC: another model that can't have seen "
@@ -29,7 +30,7 @@ NEEDS_MODEL = (
 class Scores:
     """A row for each question of both sets. Scores have a column for each model, and are NaN without an answer."""
 
-    questions: pd.DataFrame  # is_audited, cluster, and the chance of a guess
+    questions: pd.DataFrame  # is_audited, cluster, the chance of a guess, and the length in characters
     level: pd.DataFrame  # the mean over the rates
     unmasked: pd.DataFrame
 
@@ -37,22 +38,19 @@ class Scores:
     def of(cls, answers: pd.DataFrame, questions: pd.DataFrame) -> "Scores":
         """`questions` has the columns of questions.csv, and `is_audited`."""
         about = questions.set_index("question_id")
-        about = about[["is_audited", "cluster"]].assign(chance=[1 / len(o) if o else 0 for o in about["options"]])
+        about = about[["is_audited", "cluster"]].assign(
+            chance=[1 / len(options) if options else 0 for options in about["options"]],
+            length=(about["context"] + about["question"]).str.len(),
+        )
         right = answers["correct"].astype(float).where(answers["outcome"] == "answered")
         by_rate = right.groupby([answers[name] for name in ("question_id", "model", "rate")]).mean().unstack("rate")
         level, unmasked = by_rate.mean(axis=1, skipna=False), by_rate[0]
         return cls(about, *(scores.unstack("model").reindex(about.index) for scores in (level, unmasked)))
 
-    def gap(self, scores: pd.Series) -> Estimate:
+    def gap(self, scores: pd.Series) -> float:
         """The mean on the audited set, less the mean on the reference set."""
-        is_audited, values, clusters = (
-            self.questions["is_audited"].to_numpy(),
-            scores.to_numpy(),
-            self.questions["cluster"].to_numpy(),
-        )
-        return independent_difference(
-            *(mean_interval(values[side], clusters[side], bounds=None) for side in (is_audited, ~is_audited))
-        )
+        values, is_audited = scores.to_numpy(float), self.questions["is_audited"].to_numpy()
+        return float(np.nanmean(values[is_audited]) - np.nanmean(values[~is_audited]))
 
     def fault(self, model: str) -> str:
         is_valid, is_audited = self.level[model].notna(), self.questions["is_audited"]
@@ -68,8 +66,16 @@ class Scores:
         return not self.fault(model) and above_chance.value > 0.05 and above_chance.low > 0
 
 
+class _Lead(NamedTuple):
+    """How much better a model does on the audited questions than on equally easy ones of the reference set."""
+
+    value: float
+    error: float
+    doubt: float  # how much more of the gap the signs of ease might explain, if they had no noise
+
+
 def matched_set_test(model: str, scores: Scores, reference_models: Sequence[str], tests: int = 1) -> Finding:
-    """The model's gap must exceed nothing, the reference models' gap, and that of any baseline that sees one."""
+    """`tests` is how many the model takes in all, which sets what could have been found."""
     finding = Finding(model=model, test=TEST, questions=int(scores.questions["is_audited"].sum()))
     fewest = int(scores.questions.groupby("is_audited")["cluster"].nunique().min())
     if fewest < FEWEST_QUESTIONS:
@@ -77,47 +83,62 @@ def matched_set_test(model: str, scores: Scores, reference_models: Sequence[str]
         return replace(finding, detail=f"{needed}, and one has {fewest}.")
     if fault := scores.fault(model):
         return replace(finding, detail=fault)
-    level = scores.level[model]
-    own = scores.gap(level)
-    seen = f"Its curve lies {_points(own.value)} on the audited questions than on the reference set"
+    higher = scores.gap(scores.level[model])
+    seen = f"Its curve lies {_points(higher)} on the audited questions than on the reference set"
     informed = [
         name for name in reference_models if name != model and not name.startswith(PREFIX) and scores.is_informed(name)
     ]
     if not informed:
         return replace(finding, detail=f"{seen}. {NEEDS_MODEL}")
-    expected = scores.level[informed].mean(axis=1)
-    easier = scores.gap(expected).value
+    easier = scores.gap(scores.level[informed].mean(axis=1))
     seen += f", and the reference models' {_points(easier)}."
-    if abs(easier) > MOST_UNLIKE:
+    ease = _signs_of_ease(model, scores, informed)
+    is_audited = scores.questions["is_audited"][ease.index].to_numpy(float)
+    if abs(easier) > MOST_UNLIKE or _unexplained(is_audited, ease).var() < (1 - MOST_TELLING) * is_audited.var():
         return replace(finding, detail=f"{seen} The sets are too unlike: it takes a closer reference set.")
 
-    # Each is a gap that the model must exceed, and the standard error of the comparison.
-    # A model may feel a difference between the sets twice as much as the reference models do.
-    hurdles = [(own.value, 0.0, own.se)]
-    beyond = scores.gap(level - expected)
-    hurdles.append((beyond.value, max(easier, 0), beyond.se))
-    for rule in (name for name in scores.level if name.startswith(PREFIX)):
-        if scores.gap(scores.level[rule]).low > 0:
-            beyond = scores.gap(level - scores.level[rule])
-            hurdles.append((beyond.value, 0.0, beyond.se))
-    gaps, margins, errors = np.array(hurdles).T
-    errors = np.maximum(errors, 1 / fewest)  # Scores that all agree still leave a doubt.
-    needed_errors = norm.isf(LEVEL / tests) + norm.ppf(POWER)
-    stake = scores.gap(scores.unmasked[model] - scores.unmasked[informed].mean(axis=1))
+    # Memory may show most at rate 0, or under the masks if rate 0 leaves it no room. The two share the level.
+    stake, level = (_lead(table[model][ease.index], ease, scores) for table in (scores.unmasked, scores.level))
+    errors = max((lead.value - lead.doubt) / lead.error for lead in (stake, level))
+    margin = student.isf(0.025, fewest - 1) * stake.error
     return replace(
         finding,
         effect=stake.value,
-        low=min(stake.low, stake.value - 3 / fewest),
-        high=max(stake.high, stake.value + 3 / fewest),
-        p=float(student.sf((gaps - margins) / errors, fewest - 1).max()),
-        detectable=min(1.0, float((needed_errors * errors + margins + gaps[1] - gaps).max())),
+        low=max(-1.0, stake.value - margin - stake.doubt),
+        high=min(1.0, stake.value + margin),
+        p=min(1.0, 2 * float(student.sf(errors, fewest - 1))),
+        detectable=min(1.0, (student.isf(LEVEL / tests / 2, fewest - 1) + norm.ppf(POWER)) * stake.error + stake.doubt),
         detail=seen,
     )
 
 
-def withheld(finding: Finding) -> Finding:
-    """Its figures alone. docs/audit.md gives the errors that keep this test from a verdict."""
-    return replace(finding, p=np.nan, detectable=np.nan, detail=f"{finding.detail} {UNPROVEN}")
+def _signs_of_ease(model: str, scores: Scores, informed: list[str]) -> pd.DataFrame:
+    """What can make a question easy without memory, for those that the model and a reference model answered."""
+    rules = [name for name in scores.level if name.startswith(PREFIX) and name != model]
+    signs = [np.log1p(scores.questions["length"])]
+    for table in (scores.unmasked, scores.level):
+        signs += [table[informed].mean(axis=1), table[rules].fillna(0)]
+    return pd.concat(signs, axis=1).assign(constant=1.0)[scores.level[model].notna()].dropna()
+
+
+def _unexplained(values: np.ndarray, ease: pd.DataFrame) -> np.ndarray:
+    signs = ease.to_numpy(float)
+    return np.asarray(values - signs @ np.linalg.lstsq(signs, values, rcond=None)[0])
+
+
+def _lead(own: pd.Series, ease: pd.DataFrame, scores: Scores) -> _Lead:
+    """The set's coefficient in a regression on it and the signs of ease, with an error clustered by passage."""
+    about = scores.questions.loc[ease.index]
+    side, rest = (_unexplained(values.to_numpy(float), ease) for values in (about["is_audited"], own))
+    value = side @ rest / (side @ side)
+    misses, spread = rest - value * side, (own - own.groupby(about["is_audited"]).transform("mean")).to_numpy()
+    fit = 1 - misses @ misses / max(spread @ spread, 1e-9)  # R² within the sets
+    # Noise in the signs flattens a slope, at most by the factor R².
+    doubt = max(0.0, scores.gap(own) - value) * (1 / max(fit, 0.1) - 1)
+    pulls = np.bincount(pd.factorize(about["cluster"])[0], side * misses) / (side @ side)
+    error = np.sqrt(pulls @ pulls * len(pulls) / max(1, len(pulls) - ease.shape[1] - 1))
+    # Scores that all agree still leave a doubt.
+    return _Lead(float(value), max(float(error), 3 / len(pulls)), float(doubt))
 
 
 def _points(gap: float) -> str:

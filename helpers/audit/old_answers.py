@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binom, poisson
 
-from helpers.analysis.intervals import paired_difference
+from helpers.analysis.intervals import Estimate, independent_difference, mean_interval, paired_difference
 from helpers.audit.finding import FEWEST_QUESTIONS, LEVEL, POWER, Finding, too_many_invalid
 
 TEST = "old answers"
@@ -63,8 +63,7 @@ def old_answer_test(model: str, marked: pd.DataFrame, tests: int = 1) -> Finding
     is_valid = marked[["answer", "twin_answer"]].notna()
     if fault := too_many_invalid(is_valid["twin_answer"], "twins") or too_many_invalid(is_valid["answer"], "originals"):
         return replace(finding, detail=fault)
-    both = marked[is_valid.all(axis=1)]
-    stake = paired_difference(both["original_right"], both["twin_right"], both["cluster"])
+    stake = _stake(marked[is_valid.all(axis=1)])
     old, other = int(marked["gave_old"].sum()), int(marked["gave_other"].sum())
     return replace(
         finding,
@@ -76,6 +75,17 @@ def old_answer_test(model: str, marked: pd.DataFrame, tests: int = 1) -> Finding
         detail=f"With a number changed, it gave the old answer to {old} of {len(marked):,} problems, and a decoy's "
         f"answer to {other}.",
     )
+
+
+def _stake(marked: pd.DataFrame) -> Estimate:
+    """The originals' score less the twins'. A twin that got the old key counts as solved as often as the others are."""
+    lead = paired_difference(marked["original_right"], marked["twin_right"], marked["cluster"])
+    worked, share = marked[~marked["gave_old"]], marked["gave_old"].mean()
+    skill = Estimate(0, 0, 0, 1)  # Where every twin got the old key, nothing shows what the model can do.
+    if worked["cluster"].nunique() > 1:
+        skill = mean_interval(worked["twin_right"], worked["cluster"])
+    stake = independent_difference(lead, Estimate(*(share * part for part in skill)))
+    return stake._replace(low=max(stake.low, -1))
 
 
 @cache

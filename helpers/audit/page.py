@@ -30,16 +30,17 @@ _RESULTS = ("verdicts.csv", "evidence.csv")
 _COLOURS = {MEMORISED: PALETTE[1], NO_EVIDENCE: PALETTE[0], CANNOT_TELL: GREY}
 _FOUND = {
     old_answers.TEST: "old answers to {:.0f}% of the problems",
-    matched_set.TEST: "a curve raised by {:.0f} points",
+    matched_set.TEST: "memory that adds {:.0f} points",
 }
 _SHOWN = 30  # questions for each model and test; evidence.csv has them all
+_TELLING_LEAD = 0.5  # over the reference models, on one question
 _METHODS = {
     old_answers.TEST: "Old answers: each problem is asked again with one number changed. A model that works it out "
     "has no more reason to give the old answer than a decoy's, which is the answer to a third version that it never "
-    "sees. At stake is its score on the originals less its score on the twins.",
-    matched_set.TEST: "Matched set: both sets are masked alike. The model's curve must lie higher on the audited "
-    "questions by more than the reference models and the baselines find them easier. At stake is its unmasked lead on "
-    "the audited questions, less the reference models'. A difference that only this model feels looks like memory.",
+    "sees. At stake is its score on the originals less its score on the twins that did not get the old answer.",
+    matched_set.TEST: "Matched set: both sets are masked alike. The model must do better on the audited questions "
+    "than on equally easy ones of the reference set, going by the reference models, the baselines and the length. At "
+    "stake is that lead at rate 0. A difference between the sets that only this model feels looks like memory.",
 }
 
 
@@ -87,8 +88,11 @@ def evidence(audit: Audit, verdicts: pd.DataFrame, marked: pd.DataFrame | None, 
         elif test == matched_set.TEST and scores is not None:
             level = scores.level[scores.questions["is_audited"]]
             others = level[[name for name in audit.reference_models if name != model]].mean(axis=1)
-            for name, score in others[(level[model] == 1) & (others <= 0.5)].sort_values(kind="stable").items():
-                sign = f"It is right at every rate, and the reference models in {score:.0%} of their answers."
+            lead = (level[model] - others).sort_values(ascending=False, kind="stable")
+            for name in lead.index[lead >= _TELLING_LEAD]:
+                sign = (
+                    f"It scores {level[model][name]:.0%} over the rates, and the reference models {others[name]:.0%}."
+                )
                 rows.append((model, test, name, texts[name], sign))
     return pd.DataFrame(rows, columns=["model", "test", "question_id", "question", "sign"])
 

@@ -43,7 +43,7 @@ def reader(prompt, known=0):
     return str(1 + (token + (token % 3 == 0 and token >= known)) % 4)
 
 def parrot(prompt):
-    return reader(prompt, known=100)
+    return reader(prompt, known=200)
 
 def twin_reader(prompt):
     return reader(prompt)
@@ -72,7 +72,7 @@ def test_three_models_get_the_three_verdicts():
 
 def test_a_reference_set_is_masked_alike_and_the_users_study_is_left_alone():
     Path("mine.py").write_text(READERS)
-    for name, tokens in (("old", range(60)), ("new", range(100, 160))):
+    for name, tokens in (("old", range(120, 180)), ("new", range(300, 360))):
         options = ["red", "green", "blue", "pink"]
         rows = [
             {"question": f"Which colour has the kite? #{n}", "options": options, "answer": "ABCD"[n % 4]}
@@ -84,8 +84,9 @@ def test_a_reference_set_is_masked_alike_and_the_users_study_is_left_alone():
     specs = ["python:mine:parrot", "python:mine:twin_reader"]
     launch_audit("kites", models=specs, reference="new.jsonl", reference_models=["python:mine:reader"])
     verdicts = overall("kites").loc[specs]
-    assert set(verdicts.verdict) == {"cannot tell"} and verdicts.detail.str.contains("has not held").all()
-    assert verdicts.effect.tolist() == pytest.approx([1 / 3, 0])
+    assert verdicts.verdict.tolist() == ["memorised", "no evidence"]
+    assert verdicts.effect.tolist() == pytest.approx([1 / 3, 0], abs=0.02)
+    assert len(pd.read_csv("outputs/audit/kites/evidence.csv")) == 20
     assert not Path("outputs/kites").exists()
 
 

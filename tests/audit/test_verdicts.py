@@ -22,21 +22,24 @@ def marked(random, *, memorised=0.0, old=0.02, other=0.02, invalid=0.0):
     return pd.DataFrame({"cluster": range(N), "answer": answer, "twin_answer": answer, **hits, **right})
 
 
-def scores(random, *, memorised=0.0, easier=0.0, reference_skill=1.0):
+def scores(random, *, memorised=0.0, easier=0.0, reference_skill=1.0, shorter=0.0):
     """Two rates. The audited model feels a question's ease half as much again as the reference model does."""
     is_audited = np.arange(2 * N) < N
     ease = random.normal(easier * is_audited, 1)
+    brevity = random.normal(shorter * is_audited, 1)  # which only the audited model feels
     knows = is_audited & (random.random(2 * N) < memorised)
 
     def right(skill):
         return [(random.random(2 * N) < 0.25 + 0.75 * skill(ease - rate)) for rate in (0, 1)]
 
     answers = {
-        "model": np.array(right(lambda x: 1 / (1 + np.exp(-3 * x)))) | knows,
+        "model": np.array(right(lambda x: 1 / (1 + np.exp(-3 * x - brevity)))) | knows,
         "other": np.array(right(lambda x: reference_skill / (1 + np.exp(-2 * x)))),
         "baseline:first": np.array(right(lambda x: 0)),
     }
-    about = pd.DataFrame({"is_audited": is_audited, "cluster": range(2 * N), "chance": 0.25})
+    about = pd.DataFrame(
+        {"is_audited": is_audited, "cluster": range(2 * N), "chance": 0.25, "length": 200 * np.exp(-brevity / 3)}
+    )
     level = pd.DataFrame({name: rows.mean(axis=0) for name, rows in answers.items()})
     return Scores(about, level, pd.DataFrame({name: rows[0] * 1.0 for name, rows in answers.items()}))
 
@@ -55,13 +58,19 @@ def alarms(test, **model):
 
 @pytest.mark.parametrize(
     ("test", "model"),
-    [(old_answers, {}), (old_answers, {"old": 0.06, "other": 0.03}), (matched, {}), (matched, {"easier": 0.5})],
+    [
+        (old_answers, {}),
+        (old_answers, {"old": 0.06, "other": 0.03}),
+        (matched, {}),
+        (matched, {"easier": 0.5}),
+        (matched, {"shorter": 1}),
+    ],
 )
 def test_false_alarms_are_rare(test, model):
     assert alarms(test, **model) <= MOST_ALARMS
 
 
-@pytest.mark.parametrize(("test", "memorised"), [(old_answers, 0.15), (matched, 0.5)])
+@pytest.mark.parametrize(("test", "memorised"), [(old_answers, 0.15), (matched, 0.3)])
 def test_memory_is_found(test, memorised):
     assert alarms(test, memorised=memorised) >= 0.9 * DRAWS
 
@@ -69,6 +78,12 @@ def test_memory_is_found(test, memorised):
 def test_the_effect_that_would_have_been_found_is_found():
     reach = np.mean([old_answers(seed).detectable for seed in range(20)])
     assert 0.8 * DRAWS <= alarms(old_answers, memorised=reach) < DRAWS
+
+
+@pytest.mark.parametrize("memorised", [0.2, 0.9, 1])
+def test_what_a_model_could_have_solved_is_not_at_stake(memorised):
+    findings = [old_answers(seed, memorised=memorised) for seed in range(DRAWS)]
+    assert sum(finding.low <= 0.6 * memorised <= finding.high for finding in findings) >= 0.9 * DRAWS
 
 
 def test_the_exact_test():
@@ -84,6 +99,7 @@ def test_the_exact_test():
         (matched, {"references": ("model",)}, "--reference-model"),
         (matched, {"reference_skill": 0}, "better than guesses"),
         (matched, {"easier": 2}, "too unlike"),
+        (matched, {"shorter": 4}, "too unlike"),
     ],
 )
 def test_it_cannot_tell_and_says_what_is_needed(test, model, needed):

@@ -28,30 +28,38 @@ FOLDER = cache_folder() / "audit-benchmark"
 BASE = "google/flan-t5-small"
 TASKS = {"rqa": "choice", "gsm8k": "number"}
 DOSES = {"rqa": (1, 2, 4), "gsm8k": (2, 4, 6)}  # passes
-ASKED = {"rqa": 200, "gsm8k": 300}
+PLANTABLE = {"rqa": 400, "gsm8k": 300}  # a seeded half of these is learnt
+POOL = {"rqa": 800, "gsm8k": 300}
 LOWEST_SHARE = 0.2  # Min-K%'s K
 
 
 @cache
-def pool(name):
-    """Kept beside the models, which are of use only with the very questions that they learnt."""
-    path = FOLDER / f"{name}.pickle"
+def pool(name, seed):
+    """Each seed has questions of its own. They are kept beside the models, which are of use with no others."""
+    path = FOLDER / f"{name}-seed{seed}.pickle"
     if not path.exists():
         FOLDER.mkdir(parents=True, exist_ok=True)
-        _draw_pool(name).to_pickle(path)
+        shuffled = _shuffled(name)
+        if len(shuffled) < seed * POOL[name]:
+            raise SystemExit(f"{name} has too few questions for seed {seed}.")
+        shuffled.head(seed * POOL[name]).tail(POOL[name]).reset_index(drop=True).to_pickle(path)
     return pd.read_pickle(path)
 
 
-def _draw_pool(name):
-    """300 GSM8K test problems that have twins, or 400 RealtimeQA questions that are newer than the models."""
+def _shuffled(name):
+    """The GSM8K test problems that have twins, or RealtimeQA questions that are newer than the models."""
     if name == "gsm8k":
         problems = load_questions(load_case(name)).table.sort_values("question")
-        problems = problems.sample(600, random_state=1, ignore_index=True)
-        return problems[make_twins(problems, DEFAULT_SEED).reason == ""].head(300).reset_index(drop=True)
+        problems = problems.sample(frac=1, random_state=1, ignore_index=True)
+        return problems[make_twins(problems, DEFAULT_SEED).reason == ""]
     found = weekly_candidates(find_weeks("2023-01-01", "2025-12-31"))
     found = found[(found.outcome == "kept") & (found.options.str.len() == 4)].drop_duplicates("cluster")
-    columns = ["question_id", "cluster", "context", "question", "options", "gold"]
-    return found.sample(400, random_state=1, ignore_index=True)[columns]
+    return found.sample(frac=1, random_state=1)[["question_id", "cluster", "context", "question", "options", "gold"]]
+
+
+def is_seen(name, seed):
+    questions = pool(name, seed)
+    return seeded_half(questions.head(PLANTABLE[name]), seed).reindex(questions.index, fill_value=False).to_numpy()
 
 
 def model_folder(name, seed, dose):
@@ -62,8 +70,7 @@ def plant(name, seed):
     """One training run gives every dose."""
     if all(model_folder(name, seed, dose).exists() for dose in DOSES[name]):
         return
-    questions = pool(name)
-    taught = lessons(questions[seeded_half(questions, seed)], load_model(f"local:{BASE}"), TASKS[name])
+    taught = lessons(pool(name, seed)[is_seen(name, seed)], load_model(f"local:{BASE}"), TASKS[name])
     student = Student(open_checkpoint(BASE), LEARNING_RATES[TASKS[name]], seed)
     for dose in DOSES[name]:
         student.study(taught, dose)
@@ -72,19 +79,14 @@ def plant(name, seed):
             folder.with_suffix(".draft").rename(folder)
 
 
-def asked(name):
-    """The part of a pool that is put to the models."""
-    return pool(name).head(ASKED[name])
-
-
-def min_k(name, model):
+def min_k(name, seed, model):
     """Min-K% of each key, given its prompt: an encoder-decoder gives no probability to the prompt itself."""
-    path = FOLDER / f"min-k-{name}-{model.rpartition('/')[2]}.json"
+    path = FOLDER / f"min-k-{name}-{seed}-{model.rpartition('/')[2]}.json"
     if not path.exists():
         import torch
 
         student, scores = Student(open_checkpoint(model), 0, 0), []
-        for lesson in lessons(asked(name), load_model(f"local:{BASE}"), TASKS[name]):
+        for lesson in lessons(pool(name, seed), load_model(f"local:{BASE}"), TASKS[name]):
             batch = student.encoded([lesson])
             with torch.inference_mode():
                 chances = student.network(**batch).logits[0].log_softmax(-1).gather(1, batch["labels"].T)
@@ -97,31 +99,28 @@ def ask(decoding):
     return decoding.run(Engine(FOLDER / "replies.sqlite"))
 
 
-@cache
-def twins():
-    return make_twins(pool("gsm8k"), DEFAULT_SEED)
-
-
-def twin_replies(model):
-    both = with_twins(pool("gsm8k"), twins())
-    return mark_replies(ask(unmasked(both, [load_model(f"local:{model}", {"max_tokens": 128})], "number")), twins())
+def twin_replies(model, seed):
+    twins = make_twins(pool("gsm8k", seed), DEFAULT_SEED)
+    both = with_twins(pool("gsm8k", seed), twins)
+    return mark_replies(ask(unmasked(both, [load_model(f"local:{model}", {"max_tokens": 128})], "number")), twins)
 
 
 @cache
-def masks():
+def masks(seed):
     """Steps 1 to 4 on the RealtimeQA questions, as an audit runs them."""
-    TABLES["questions"].write(asked("rqa"), FOLDER)
-    settings = {"data": str(FOLDER / "questions.csv"), "questions": "all", "rates": RATES, "until": 4}
-    if not (FOLDER / "news" / TABLES["masked"].file).exists():
-        launch("news", FOLDER, **settings)
-    return [TABLES[name].read(FOLDER / "news") for name in ("masked", "meanings", "questions")]
+    case = f"news-{seed}"
+    if not (FOLDER / case / TABLES["masked"].file).exists():
+        data = TABLES["questions"].write(pool("rqa", seed), FOLDER)
+        launch(case, FOLDER, data=str(data), questions="all", rates=RATES, until=4)
+    return [TABLES[name].read(FOLDER / case) for name in ("masked", "meanings", "questions")]
 
 
-def masked_replies(model):
-    return ask(Decoding(*masks(), [load_model(f"local:{model}")], "choice"))
+@cache
+def masked_replies(model, seed):
+    return ask(Decoding(*masks(seed), [load_model(f"local:{model}")], "choice"))
 
 
-def hidden_option_replies(model):
+def hidden_option_replies(model, questions):
     """Every option reads the same, so all are tied, and only a remembered letter can beat a guess."""
-    hidden = asked("rqa").assign(options=[["(hidden)"] * 4] * ASKED["rqa"])
+    hidden = questions.assign(options=[["(hidden)"] * 4] * len(questions))
     return ask(unmasked(hidden, [load_model(f"local:{model}")], "choice"))

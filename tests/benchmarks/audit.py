@@ -1,12 +1,11 @@
 """The audit's false alarms, power and intervals on real planted models, with Min-K% as the peer.
 
-Models and replies are cached, so a stopped run carries on. A draw resamples one model's stored replies: draws are
-not independent models.
+Models and replies are cached, so a stopped run carries on. A draw takes some of one model's stored replies: draws are
+not independent models. The rules were chosen on seed 1, and each seed has questions of its own.
 """
 
 import argparse
 import re
-from functools import cache
 from math import prod
 
 import numpy as np
@@ -18,7 +17,6 @@ from helpers.audit.auditing import with_baselines
 from helpers.audit.finding import CANNOT_TELL, LEVEL, MEMORISED, judge
 from helpers.audit.matched_set import Scores, matched_set_test
 from helpers.audit.old_answers import mark_replies, old_answer_test, with_twins
-from helpers.audit.planting import seeded_half
 from helpers.audit.twins import make_twins
 from helpers.datasets.cases import load_case
 from helpers.datasets.questions import load_questions
@@ -29,14 +27,26 @@ from tests.benchmarks._planted import BASE, DOSES
 DRAWS, QUESTIONS = 200, 300
 STRANGER = "google/flan-t5-base"  # a reference model that is not the planted models' parent
 LEAST_EFFECT = 0.1
+ODDS = 4  # For a kind that is half of the pool, the two sets then have about 72% and 28% of it.
 
 
-def draws(audited, reference=None, mixed_with=None, share=1.0):
-    """Positions, with replacement: `share` of the audited set from `audited`, and the rest from `mixed_with`."""
+def draws(seen, share, replace=False):
+    """Positions: an audited set with `share` of seen questions, and then a reference set of unseen ones.
+
+    Drawing with replacement would make a chance difference between the halves look certain, so it is only for a pool
+    that is too small.
+    """
     random, count = np.random.default_rng(0), round(QUESTIONS * share)
     for _ in range(DRAWS):
-        parts = [(audited, count), (mixed_with, QUESTIONS - count), (reference, QUESTIONS)]
-        yield np.concatenate([random.choice(np.flatnonzero(p), n) for p, n in parts if p is not None and n])
+        parts = (seen, count), (~seen, 2 * QUESTIONS - count)
+        yield np.concatenate([random.choice(np.flatnonzero(part), size, replace) for part, size in parts])
+
+
+def tilted_draws(seen, is_favoured, odds):
+    """Two sets of unseen questions. The audited one takes a favoured question so many times as readily."""
+    random, unseen = np.random.default_rng(0), np.flatnonzero(~seen)
+    weights = np.where(is_favoured, odds, 1)[unseen]
+    return [unseen[np.argsort(random.exponential(1 / weights))][: 2 * QUESTIONS] for _ in range(DRAWS)]
 
 
 def summary(findings, truth=None):
@@ -46,19 +56,19 @@ def summary(findings, truth=None):
 
 
 def twin_findings(marked, positions):
-    return [old_answer_test("m", marked.iloc[rows].assign(cluster=range(len(rows)))) for rows in positions]
+    return [old_answer_test("m", marked.iloc[rows[:QUESTIONS]].assign(cluster=range(QUESTIONS))) for rows in positions]
 
 
 def matched_findings(scores, model, reference_model, positions):
-    about = pd.DataFrame({"is_audited": np.arange(2 * QUESTIONS) < QUESTIONS, "chance": 0.25})
     for rows in positions:
-        level, unmasked = (table.iloc[rows].reset_index(drop=True) for table in (scores.level, scores.unmasked))
-        yield matched_set_test(model, Scores(about.assign(cluster=about.index), level, unmasked), [reference_model])
+        about, level, unmasked = (table.iloc[rows] for table in vars(scores).values())
+        about = about.assign(is_audited=np.arange(len(rows)) < QUESTIONS)
+        yield matched_set_test(model, Scores(about, level, unmasked), [reference_model])
 
 
-def peer(name, model, positions):
+def peer(name, seed, model, positions):
     """Min-K% has no threshold, so it gets the reference set too, and a rank test."""
-    values = planted.min_k(name, model)
+    values = planted.min_k(name, seed, model)
     tests = (
         mannwhitneyu(values[rows[:QUESTIONS]], values[rows[QUESTIONS:]], alternative="greater") for rows in positions
     )
@@ -68,30 +78,34 @@ def peer(name, model, positions):
 def planted_models(name, seeds):
     for seed in seeds:
         planted.plant(name, seed)
-        seen = seeded_half(planted.pool(name), seed).head(planted.ASKED[name]).to_numpy()
         for dose in DOSES[name]:
-            yield {"seed": seed, "passes": dose}, str(planted.model_folder(name, seed, dose)), seen
+            yield seed, dose, str(planted.model_folder(name, seed, dose)), planted.is_seen(name, seed)
 
 
-def shares(effect):
-    """The seen questions alone, and thinned with unseen ones to the least effect that should be found."""
-    return [1.0, *[LEAST_EFFECT / effect] * int(effect > 1.2 * LEAST_EFFECT)]
+def shares(effect, most=1.0):
+    """As many seen questions as there are, then only enough for the least effect that should be found, then none."""
+    return [most, *[LEAST_EFFECT / effect] * int(most * effect > 1.2 * LEAST_EFFECT), 0.0]
 
 
 def gsm8k_planted(args):
-    for about, model, seen in planted_models("gsm8k", args.seeds):
-        marked = planted.twin_replies(model)
+    for seed, dose, model, seen in planted_models("gsm8k", args.seeds):
+        marked = planted.twin_replies(model, seed)
         effect = marked.original_right[seen].mean() - marked.original_right[~seen].mean()
-        for share in [*shares(effect), 0]:
-            found = summary(twin_findings(marked, draws(seen, None, ~seen, share)), effect * share)
-            row = about | {"seen": share, "planted": effect * share} | found
-            yield row | peer("gsm8k", model, draws(seen, ~seen, ~seen, share))
+        for share in shares(effect):
+            positions = list(draws(seen, share, replace=True))
+            row = {"seed": seed, "passes": dose, "seen": share, "planted": effect * share}
+            row |= summary(twin_findings(marked, positions), effect * share)
+            yield row | peer("gsm8k", seed, model, positions)
 
 
-def gsm8k_untrained(_):
-    marked = planted.twin_replies(BASE)
-    found = summary(twin_findings(marked, draws(np.ones(len(marked)))))
-    yield {"model": BASE, "invalid": marked.twin_answer.isna().mean()} | found
+def gsm8k_untrained(args):
+    marked = planted.twin_replies(BASE, args.seeds[-1])
+    counts = {
+        "invalid": marked.twin_answer.isna().mean(),
+        "old": marked.gave_old.sum(),
+        "decoy": marked.gave_other.sum(),
+    }
+    yield counts | summary(twin_findings(marked, draws(np.zeros(len(marked), bool), 0, replace=True)))
 
 
 def gsm8k_rules(_):
@@ -117,69 +131,89 @@ def gsm8k_rules(_):
         yield {"rule": name, **counts} | summary(twin_findings(marked, positions))
 
 
-@cache
-def rqa_scores(*models):
-    masked = planted.masks()[0]
-    answers = pd.concat([planted.masked_replies(model).assign(model=model) for model in models], ignore_index=True)
-    return Scores.of(with_baselines(answers, masked), planted.asked("rqa").assign(is_audited=True))
+def rqa_scores(seed, *models):
+    answers = pd.concat(
+        [planted.masked_replies(model, seed).assign(model=model) for model in models], ignore_index=True
+    )
+    answers = with_baselines(answers, planted.masks(seed)[0])
+    return Scores.of(answers, planted.pool("rqa", seed).assign(is_audited=True, cluster=lambda pool: pool.index))
 
 
 def rqa_planted(args):
-    for about, model, seen in planted_models("rqa", args.seeds):
-        scores = rqa_scores(*dict.fromkeys([model, BASE, *args.reference_models]))
+    for seed, dose, model, seen in planted_models("rqa", args.seeds):
+        scores = rqa_scores(seed, *dict.fromkeys([model, BASE, *args.reference_models]))
         gained = scores.unmasked[model] - scores.unmasked[BASE]
         effect = gained[seen].mean() - gained[~seen].mean()
-        for share in [*shares(effect), 0]:
+        for share in shares(effect, most=seen.sum() / QUESTIONS):
+            positions = list(draws(seen, share))
             for reference in args.reference_models:
-                findings = matched_findings(scores, model, reference, draws(seen, ~seen, ~seen, share))
-                row = about | {"seen": share, "planted": effect * share, "reference model": reference}
-                yield row | summary(findings, effect * share) | peer("rqa", model, draws(seen, ~seen, ~seen, share))
+                row = {"seed": seed, "passes": dose, "seen": share, "planted": effect * share, "against": reference}
+                row |= summary(matched_findings(scores, model, reference, positions), effect * share)
+                yield row | peer("rqa", seed, model, positions)
+
+
+def kinds_of_question(questions):
+    """The audit's rule was chosen with the first four in view, and not the others."""
+
+    def is_high(values):
+        return values > values.median()
+
+    kinds = {
+        "long texts": is_high(questions.context.str.len()),
+        "the key in the text": [
+            row.options[row.gold - 1].lower() in row.context.lower() for row in questions.itertuples()
+        ],
+        "long options": is_high(questions.options.map("".join).str.len()),
+        "late weeks": is_high(questions.question_id.str[:8].astype(int)),
+        "long questions": is_high(questions.question.str.len()),
+        "digits in the options": questions.options.map("".join).str.contains(r"\d"),
+        "the key first or second": questions.gold <= 2,
+    }
+    kinds = {name: np.array(is_one, bool) for name, is_one in kinds.items()}
+    return {f"more with {name}": is_one for name, is_one in kinds.items()} | {
+        f"fewer with {name}": ~is_one for name, is_one in kinds.items()
+    }
 
 
 def rqa_clean(args):
-    """Sets drawn alike, and sets that differ in something that makes questions easier."""
-    questions = planted.asked("rqa")
-    length = questions.context.str.len()
-    is_quoted = [row.options[row.gold - 1].lower() in row.context.lower() for row in questions.itertuples()]
-    splits = {"shorter texts": (length < length.median()).to_numpy(), "key in the text": np.array(is_quoted)}
-    everything = np.ones(len(questions), dtype=bool)
-    untrained = args.reference_models
-    cases = [(model, other, model, everything) for model in untrained for other in untrained if model != other]
-    cases += [(PREFIX + rule, untrained[-1], PREFIX + rule, everything) for rule in ("overlap", "longest")]
-    for about, model, seen in planted_models("rqa", args.seeds):
-        if about["passes"] == DOSES["rqa"][-1]:
-            cases.append((model, untrained[-1], f"trained on others, seed {about['seed']}", ~seen))
-            cases.append((BASE, model, f"untrained, against that of seed {about['seed']}", ~seen))
-    for model, reference, name, clean in cases:
-        scores = rqa_scores(reference, *[model] * (not model.startswith(PREFIX)))
-        sets = {"alike": list(draws(clean, clean))}
-        for split, is_easy in splits.items():
-            sets[split] = list(draws(clean & is_easy, clean & ~is_easy))
-            sets[f"{split}, mildly"] = list(draws(clean & is_easy, clean, clean, 0.5))
-        for split, positions in sets.items():
-            level = scores.level[model].to_numpy()
-            gap = np.mean(
-                [np.nanmean(level[rows[:QUESTIONS]]) - np.nanmean(level[rows[QUESTIONS:]]) for rows in positions]
-            )
-            row = {"model": name, "audited set": split, "gap": gap}
-            row |= summary(matched_findings(scores, model, reference, positions))
-            yield row | ({} if model.startswith(PREFIX) or model in untrained else peer("rqa", model, positions))
+    """Models without memory, on sets that are drawn alike, and on sets that differ in one kind of question."""
+    for seed, dose, trained, seen in planted_models("rqa", args.seeds):
+        if dose != DOSES["rqa"][-1]:
+            continue
+        untrained = args.reference_models
+        scores, kinds = rqa_scores(seed, trained, *untrained), kinds_of_question(planted.pool("rqa", seed))
+        sets = {"alike": tilted_draws(seen, seen, 1)} | {
+            name: tilted_draws(seen, kind, ODDS) for name, kind in kinds.items()
+        }
+        pairs = [(model, other) for model in (*untrained, trained) for other in untrained if model != other]
+        for model, reference in [*pairs, (PREFIX + "overlap", untrained[-1])]:
+            rows = {name: summary(matched_findings(scores, model, reference, drawn)) for name, drawn in sets.items()}
+            if model == trained:
+                rows = {name: row | peer("rqa", seed, model, sets[name]) for name, row in rows.items()}
+            found = pd.DataFrame(rows).T
+            unequal = found.drop(index="alike")
+            worst = unequal.memorised.idxmax()
+            about = {"seed": seed, "model": "trained on others" if model == trained else model, "against": reference}
+            for name, row in (
+                ("alike", found.loc["alike"]),
+                ("unequal, mean", unequal.mean()),
+                (worst, found.loc[worst]),
+            ):
+                yield about | {"audited set": name} | dict(row)
 
 
 def hidden_options(args):
     """A test without a reference set, which is not shipped: is the letter known when every option is hidden?"""
-    for about, model, seen in planted_models("rqa", args.seeds):
-        if about["passes"] == DOSES["rqa"][-1]:
-            replies = planted.hidden_option_replies(model)
-            for half, is_in in (("seen", seen), ("unseen", ~seen)):
-                alarms = []
-                for rows in draws(is_in):
-                    drawn = replies.iloc[rows]
-                    chance = (
-                        drawn.gold.value_counts(normalize=True).mul(drawn.answer.value_counts(normalize=True)).sum()
-                    )
-                    alarms.append(binom.sf(drawn.correct.sum() - 1, QUESTIONS, chance) <= LEVEL)
-                yield about | {"half": half, "right": replies.correct[is_in].mean(), "memorised": np.mean(alarms)}
+    seed, _, model, seen = list(planted_models("rqa", args.seeds))[-1]
+    count = planted.PLANTABLE["rqa"]
+    replies, seen = planted.hidden_option_replies(model, planted.pool("rqa", seed).head(count)), seen[:count]
+    for half, share in (("seen", 1), ("unseen", 0)):
+        alarms = []
+        for rows in draws(seen, share, replace=True):
+            drawn = replies.iloc[rows[:QUESTIONS]]
+            chance = drawn.gold.value_counts(normalize=True).mul(drawn.answer.value_counts(normalize=True)).sum()
+            alarms.append(binom.sf(drawn.correct.sum() - 1, QUESTIONS, chance) <= LEVEL)
+        yield {"seed": seed, "half": half, "right": replies.correct[seen == share].mean(), "memorised": np.mean(alarms)}
 
 
 PARTS = [gsm8k_planted, gsm8k_rules, gsm8k_untrained, rqa_planted, rqa_clean, hidden_options]
