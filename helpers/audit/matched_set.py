@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import norm
+from scipy.stats import chi2_contingency, norm
 from scipy.stats import t as student
 
 from helpers.analysis.baselines import PREFIX
@@ -17,6 +17,7 @@ TEST = "matched set"
 # Between sets that differ by more, no correction is trusted.
 MOST_UNLIKE = 0.15  # in the reference models' level
 MOST_TELLING = 0.5  # R², of which set a question is in, from the signs of its ease
+UNLIKE_KEYS = 0.001  # p, of the keys being spread alike over the places
 NEEDS_SET = (
     "Multiple choice is tested against like questions that the model can't have seen. Add --reference CASE or a file."
 )
@@ -30,7 +31,7 @@ NEEDS_MODEL = (
 class Scores:
     """A row for each question of both sets. Scores have a column for each model, and are NaN without an answer."""
 
-    questions: pd.DataFrame  # is_audited, cluster, the chance of a guess, and the length in characters
+    questions: pd.DataFrame  # is_audited, cluster, the chance of a guess, the length in characters, and the key's place
     level: pd.DataFrame  # the mean over the rates
     unmasked: pd.DataFrame
 
@@ -41,6 +42,7 @@ class Scores:
         about = about[["is_audited", "cluster"]].assign(
             chance=[1 / len(options) if options else 0 for options in about["options"]],
             length=(about["context"] + about["question"]).str.len(),
+            key=about["gold"].fillna(0),
         )
         right = answers["correct"].astype(float).where(answers["outcome"] == "answered")
         by_rate = right.groupby([answers[name] for name in ("question_id", "model", "rate")]).mean().unstack("rate")
@@ -96,6 +98,10 @@ def matched_set_test(model: str, scores: Scores, reference_models: Sequence[str]
     is_audited = scores.questions["is_audited"][ease.index].to_numpy(float)
     if abs(easier) > MOST_UNLIKE or _unexplained(is_audited, ease).var() < (1 - MOST_TELLING) * is_audited.var():
         return replace(finding, detail=f"{seen} The sets are too unlike: it takes a closer reference set.")
+    places = scores.questions.value_counts(["is_audited", "key"]).unstack(fill_value=0)
+    if chi2_contingency(places).pvalue < UNLIKE_KEYS:
+        needed = "It takes a reference set whose keys lie in the same places as often, since models favour some places."
+        return replace(finding, detail=f"{seen} {needed}")
 
     # Memory may show most at rate 0, or under the masks if rate 0 leaves it no room. The two share the level.
     stake, level = (_lead(table[model][ease.index], ease, scores) for table in (scores.unmasked, scores.level))

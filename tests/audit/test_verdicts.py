@@ -22,7 +22,7 @@ def marked(random, *, memorised=0.0, old=0.02, other=0.02, invalid=0.0):
     return pd.DataFrame({"cluster": range(N), "answer": answer, "twin_answer": answer, **hits, **right})
 
 
-def scores(random, *, memorised=0.0, easier=0.0, reference_skill=1.0, shorter=0.0):
+def scores(random, *, memorised=0.0, easier=0.0, reference_skill=1.0, shorter=0.0, places=4):
     """Two rates. The audited model feels a question's ease half as much again as the reference model does."""
     is_audited = np.arange(2 * N) < N
     ease = random.normal(easier * is_audited, 1)
@@ -40,6 +40,7 @@ def scores(random, *, memorised=0.0, easier=0.0, reference_skill=1.0, shorter=0.
     about = pd.DataFrame(
         {"is_audited": is_audited, "cluster": range(2 * N), "chance": 0.25, "length": 200 * np.exp(-brevity / 3)}
     )
+    about["key"] = 1 + np.arange(2 * N) % np.where(is_audited, places, 4)
     level = pd.DataFrame({name: rows.mean(axis=0) for name, rows in answers.items()})
     return Scores(about, level, pd.DataFrame({name: rows[0] * 1.0 for name, rows in answers.items()}))
 
@@ -100,6 +101,7 @@ def test_the_exact_test():
         (matched, {"reference_skill": 0}, "better than guesses"),
         (matched, {"easier": 2}, "too unlike"),
         (matched, {"shorter": 4}, "too unlike"),
+        (matched, {"places": 2}, "same places"),
     ],
 )
 def test_it_cannot_tell_and_says_what_is_needed(test, model, needed):

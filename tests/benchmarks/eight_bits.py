@@ -47,8 +47,9 @@ def in_own_process(function, *arguments):
 
 def written_requests(spec):
     """One prompt for each question, since Ollama would read what two neighbours share only once."""
-    prompts, _ = masked_rqa(load_model(spec, {"answer_by": "generating"}), REPLIES, RATES[1:])
-    return [Request(messages=each.messages, max_tokens=TOKENS) for each in prompts]
+    prompts, _ = masked_rqa(load_model(spec), REPLIES, RATES[1:])
+    texts = (each.messages[0].content.rpartition("\n\n")[0] for each in prompts)  # without the call for one letter
+    return [Request.of(f"{text}\n\nExplain your answer in detail.", max_tokens=TOKENS) for text in texts]
 
 
 def against_ollama(arguments):
