@@ -5,6 +5,7 @@ wipe the rest out. So each input's usual value is multiplied exactly, its spread
 are turned by a Fourier transform, which keeps their products and spreads what is still large over all positions.
 """
 
+import gc
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -46,6 +47,7 @@ def in_eight_bits(load: Callable[[], Any], sample: dict[str, Any]) -> Any:
     inputs, model = _inputs_of_layers(load(), sample), load()
     for part in divide(_LOADINGS, list(inputs)):
         source = load()
+        gc.collect()  # An earlier one may refer to itself, and so keep its map.
         for name in part:
             model.set_submodule(name, _Linear(source.get_submodule(name), inputs[name]))
     return model.float()
