@@ -77,7 +77,8 @@ class _Linear(torch.nn.Module):
         self._usual = inputs.mean(0)
         self._offset = torch.cat([rows.float() @ self._usual for rows in parts])
         self._offset += 0 if layer.bias is None else layer.bias
-        spread, weight = inputs.var(0, correction=0), sum(rows.float().square().sum(0) for rows in parts)
+        spread = inputs.var(0, correction=0)
+        weight = torch.stack([rows.float().square().sum(0) for rows in parts]).sum(0)
         shares = ((weight + weight.mean() / 100 + _TINY) / (spread + spread.mean() + _TINY)) ** 0.25
         # Random signs keep a pattern in the inputs from gathering in one frequency.
         self._factors = shares * (torch.randint(2, (width,), generator=torch.Generator().manual_seed(0)) * 2 - 1)
