@@ -12,7 +12,7 @@ from contextlib import contextmanager
 def tune_interpreter() -> None:
     # By default, the collector walks every imported module and every held reply again and again.
     gc.set_threshold(200_000)
-    atexit.register(gc.freeze)  # or it walks them all once more, a third of a second before the end
+    atexit.register(gc.freeze)  # or it walks them all once more as the process ends
     # jsonschema, which papermill imports, takes up this package of JupyterLab's wherever it is installed. It builds a
     # parser for two seconds, for a format that no notebook uses.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]

@@ -85,11 +85,9 @@ def _likeliest(data: bytes) -> str:
     import chardet
 
     guesses = chardet.detect_all(data, ignore_threshold=True, include_encodings=_SAVED_AS)
-    weights = {"Windows-1252": _HEAD_START} if data.translate(None, _WESTERN).isascii() else {}
-    return (
-        max(guesses, key=lambda guess: guess["confidence"] * weights.get(str(guess["encoding"]), 1))["encoding"]
-        or "utf-8"
-    )
+    lead = _HEAD_START if data.translate(None, _WESTERN).isascii() else 1
+    best = max(guesses, key=lambda guess: guess["confidence"] * (lead if guess["encoding"] == "Windows-1252" else 1))
+    return best["encoding"] or "utf-8"
 
 
 def _error(path: Path, before: str, cause: str) -> InputError:
