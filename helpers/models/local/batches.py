@@ -1,5 +1,7 @@
 """Runs any model of transformers in batches that fit in memory, through its own `generate`."""
 
+import ctypes
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -12,7 +14,7 @@ from helpers.models.local.backend import Generated, Order, Tokens
 
 Result = TypeVar("Result")
 _MOST_ROWS = {"cpu": 32, "mps": 64, "cuda": 1024}
-_PASS_TOKENS = {"cpu": 1024, "mps": 4096, "cuda": 32768}  # of prompts read in one pass; more is no quicker
+_PASS_TOKENS = {"cpu": 512, "mps": 4096, "cuda": 32768}  # of prompts read in one pass; more is no quicker
 _SHARE_OF_FREE = 0.75  # the rest is for what a pass holds briefly
 _CPU_BYTES = 1_500_000_000  # a fixed sum, since a system that runs out ends the process and raises nothing
 _BYTES_A_LOGIT = 32  # sampling keeps several copies
@@ -22,6 +24,12 @@ _ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBac
 
 def is_out_of_memory(error: Exception) -> bool:
     return any(sign in str(error) for sign in ("out of memory", "ALLOC_FAILED", "can't allocate memory"))
+
+
+def return_freed_memory() -> None:
+    """glibc keeps the gaps that tensors leave on its heap, which can come to a gigabyte."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 class Row:

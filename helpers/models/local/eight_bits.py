@@ -15,6 +15,7 @@ import torch
 from more_itertools import divide
 
 from helpers.core.errors import InputError
+from helpers.models.local.batches import return_freed_memory
 
 # Shows the usual values. Another text would give other replies under the same identity.
 SAMPLE = (
@@ -46,10 +47,13 @@ def in_eight_bits(load: Callable[[], Any], sample: dict[str, Any]) -> Any:
     """The model that `load` gives, with `sample` as its input. The output layer and all else become float32."""
     inputs, model = _inputs_of_layers(load(), sample), load()
     for part in divide(_LOADINGS, list(inputs)):
-        source = load()
         gc.collect()  # An earlier one may refer to itself, and so keep its map.
+        source = load()
         for name in part:
             model.set_submodule(name, _Linear(source.get_submodule(name), inputs[name]))
+            return_freed_memory()
+        del source
+    gc.collect()
     return model.float()
 
 

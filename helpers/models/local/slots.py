@@ -4,6 +4,8 @@ Every text starts in column 0 of its slot, so a token's column is its position, 
 """
 
 import inspect
+import math
+import mmap
 from collections.abc import Callable, Iterator, Sequence
 from itertools import takewhile
 from typing import Any
@@ -13,7 +15,7 @@ import torch
 import transformers
 
 from helpers.models.local.backend import Order, Tokens
-from helpers.models.local.batches import Batches, Row, is_out_of_memory
+from helpers.models.local.batches import Batches, Row, is_out_of_memory, return_freed_memory
 
 Update = Callable[[Any, tuple[int, int]], Any]  # from a layer's new keys or values, and their name, to all of them
 _STEPS_BETWEEN_REFILLS = 8
@@ -120,13 +122,15 @@ class Slots(Batches):
                 rows = [Row(taken[index], self._device) for index in batch]
                 self._rows += rows
                 self._pick(rows, logits)
+                if self._device.type == "cpu":
+                    return_freed_memory()
 
     def _resize(self, slots: int, width: int) -> None:
         self._rows_tried = slots
         for name, states in self._stored.items():
-            self._stored[name] = torch.nn.functional.pad(
-                states, (0, 0, 0, width - self._width, 0, 0, 0, slots - self._slots)
-            )
+            self._stored[name] = _room_for(states, slots, width)
+            kept = (slice(len(self._rows)), slice(None), slice(min(width, self._width)))
+            self._stored[name][kept] = states[kept]
         self._slots, self._width = slots, width
 
     def _read(self, texts: Sequence[Tokens], first_slot: int | None = None) -> Iterator[tuple[list[int], Any]]:
@@ -139,7 +143,7 @@ class Slots(Batches):
                 states = torch.cat([opening.expand(len(states), -1, -1, -1), states], 2)
             if first_slot is not None:
                 if name not in self._stored:
-                    self._stored[name] = states.new_zeros((self._slots, states.shape[1], self._width, states.shape[3]))
+                    self._stored[name] = _room_for(states, self._slots, self._width)
                 self._stored[name][first_slot : first_slot + len(states), :, : states.shape[2]] = states
             return states
 
@@ -195,6 +199,15 @@ class Slots(Batches):
         if "sliding_attention" in self._kinds:
             return {"full_attention": mask(None), "sliding_attention": mask(window)}
         return mask(None if self._kinds else window)
+
+
+def _room_for(states: Any, slots: int, width: int) -> Any:
+    shape = (slots, states.shape[1], width, states.shape[3])
+    if states.device.type != "cpu":
+        return states.new_zeros(shape)
+    # Zeros straight from the system. On the heap, among what a pass holds briefly, they would leave gaps.
+    pages = mmap.mmap(-1, math.prod(shape) * states.dtype.itemsize, access=mmap.ACCESS_COPY)
+    return torch.frombuffer(pages, dtype=states.dtype).view(shape)
 
 
 def _common(texts: Sequence[Tokens]) -> Tokens:
