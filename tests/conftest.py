@@ -14,19 +14,18 @@ for _name in [name for name in os.environ if name.startswith(_SERVICE_VARIABLES)
 os.environ.setdefault("MPLBACKEND", "Agg")
 
 
-@pytest.fixture(scope="session", autouse=True)
-def _no_downloads_of_data():
-    """Without the mirror, a download goes to a port of our own that refuses it, and never to GitHub."""
+@pytest.fixture(scope="session")
+def refusing_address():
+    """A port that refuses every connection. It stays bound, so that no other server can come to listen there."""
     with socket.socket() as not_listening:
         not_listening.bind(("127.0.0.1", 0))
-        os.environ["UNMASK_DATA_URL"] = f"http://127.0.0.1:{not_listening.getsockname()[1]}"
-        yield
+        yield f"127.0.0.1:{not_listening.getsockname()[1]}"
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _no_ollama_but_our_own(_no_downloads_of_data):
-    """A report on a model at chance asks Ollama for its models. That goes to the refusing port too."""
-    os.environ["OLLAMA_HOST"] = os.environ["UNMASK_DATA_URL"]
+def _no_servers_but_our_own(refusing_address):
+    """Without the mirror, a download would go to GitHub. A report on a model at chance asks Ollama for its models."""
+    os.environ["UNMASK_DATA_URL"] = os.environ["OLLAMA_HOST"] = f"http://{refusing_address}"
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,5 @@
 import hashlib
 import shutil
-import socket
 import ssl
 import subprocess
 import threading
@@ -68,12 +67,10 @@ def test_an_altered_download_is_neither_kept_nor_a_reason_to_fall_back(upstream,
 
 
 @pytest.mark.parametrize(("get", "name"), [(fetch, "set/a.txt"), (fetch_folder, "set"), (fetch_newest, "new.txt")])
-def test_without_a_network_the_message_says_how_to_supply_the_data(upstream, monkeypatch, get, name):
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        monkeypatch.setenv("UNMASK_DATA_URL", f"http://127.0.0.1:{closed.getsockname()[1]}")
-        with pytest.raises(DownloadError, match=r"no connection.*FOLDER/me/repo/.*UNMASK_DATA_MIRROR"):
-            get(f"me/repo/{name}")
+def test_without_a_network_the_message_says_how_to_supply_the_data(upstream, monkeypatch, refusing_address, get, name):
+    monkeypatch.setenv("UNMASK_DATA_URL", f"http://{refusing_address}")
+    with pytest.raises(DownloadError, match=r"no connection.*FOLDER/me/repo/.*UNMASK_DATA_MIRROR"):
+        get(f"me/repo/{name}")
 
 
 def test_a_mirror_replaces_the_network_and_gets_the_same_check(upstream, tmp_path, monkeypatch):

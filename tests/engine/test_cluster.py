@@ -13,7 +13,6 @@ from helpers.engine import Engine, cluster
 from helpers.models import ServiceError, load_model
 from tests.support.asking import asker, echoes, numbered, statuses, stored_count, texts, wait_until
 from tests.support.dask_cluster import Cluster
-from tests.support.ollama import free_port
 from tests.support.scripted_batches import BatchServer
 from tests.support.scripted_server import Fault, ScriptedServer, Text
 from tests.support.studies import write_questions
@@ -44,8 +43,8 @@ def lab(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def _sound_ollamas(lab, monkeypatch):
-    monkeypatch.setenv("OLLAMA_HOST", f"127.0.0.1:{free_port()}")
+def _sound_ollamas(lab, monkeypatch, refusing_address):
+    monkeypatch.setenv("OLLAMA_HOST", refusing_address)
     for ollama in lab.ollamas:
         ollama.requests.clear()
         ollama.latency, ollama.script = 0.02, lambda seen: f"echo: {seen.prompt}"
@@ -145,7 +144,7 @@ def test_a_scheduler_that_dies_leaves_the_run_incomplete(tmp_path, store):
     assert 0 < statuses(replies).count("complete") == stored_count(store) < 50
 
 
-def test_a_wrong_address_is_bad_input(store, monkeypatch):
+def test_a_wrong_address_is_bad_input(store, monkeypatch, refusing_address):
     monkeypatch.setattr(cluster, "_CONNECT_TIMEOUT", 0.3)
     with pytest.raises(InputError, match="No Dask scheduler"):
-        Engine(store, scheduler=f"tcp://127.0.0.1:{free_port()}").check(load_model("ollama:x"))
+        Engine(store, scheduler=f"tcp://{refusing_address}").check(load_model("ollama:x"))

@@ -7,7 +7,6 @@ import pytest
 from helpers.core.errors import InputError
 from helpers.models import load_model, provider_readiness
 from tests.support.asking import ask_once, numbered, texts
-from tests.support.ollama import free_port
 from tests.support.scripted_server import KEY, Fault, ScriptedServer
 
 LAB_KEY = "lab-0123456789-secret"
@@ -89,7 +88,7 @@ def test_a_key_may_stand_in_dotenv_but_the_environment_wins(server, monkeypatch)
     assert [seen.headers["authorization"] for seen in server.requests] == [f"Bearer {LAB_KEY}", f"Bearer {KEY}"]
 
 
-def test_readiness_tries_no_key_and_names_each_fix(server, monkeypatch):
+def test_readiness_tries_no_key_and_names_each_fix(server, monkeypatch, refusing_address):
     def lines():
         return {line.subject: line for line in provider_readiness()}
 
@@ -102,7 +101,7 @@ def test_readiness_tries_no_key_and_names_each_fix(server, monkeypatch):
     assert "ollama pull" in lines()["Ollama"].detail
     server.ollama["version"] = "0.9.0"
     assert "Upgrade" in lines()["Ollama"].detail
-    monkeypatch.setenv("OLLAMA_HOST", f"127.0.0.1:{free_port()}")
+    monkeypatch.setenv("OLLAMA_HOST", refusing_address)
     monkeypatch.setenv("OPENAI_BASE_URL", "nowhere")
     assert [lines()[subject].is_ready for subject in ("Ollama", "OpenAI")] == [False, False]
     assert not server.requests

@@ -6,7 +6,6 @@ from helpers.core.errors import InputError
 from helpers.models import PassingError, Request, ServiceError, load_model
 from helpers.models.providers.ollama import parse_host
 from tests.support.asking import SCHEMA, ask_once
-from tests.support.ollama import free_port
 from tests.support.scripted_server import Fault, Text
 
 
@@ -108,14 +107,14 @@ def test_a_server_too_old_to_keep_a_prompt_whole_is_refused(server):
     assert not server.requests
 
 
-def test_a_missing_model_or_server_names_its_fix(server, monkeypatch):
+def test_a_missing_model_or_server_names_its_fix(server, monkeypatch, refusing_address):
     server.ollama["models"] = {"llama3.2:3b": "a"}
     with pytest.raises(ServiceError, match=r"It has llama3.2:3b. Run: ollama pull llama3.2$"):
         load_model("ollama:llama3.2").check()
     monkeypatch.setenv("OLLAMA_HOST", f"{server.url}/elsewhere")
     with pytest.raises(ServiceError, match="does not answer as Ollama does"):
         load_model("ollama:x").check()
-    monkeypatch.setenv("OLLAMA_HOST", f"127.0.0.1:{free_port()}")
+    monkeypatch.setenv("OLLAMA_HOST", refusing_address)
     with pytest.raises(ServiceError, match="ollama serve"):
         load_model("ollama:x").check()
 

@@ -1,7 +1,5 @@
 """Bad settings stop a run before any work, with one message that holds the fix."""
 
-import socket
-
 import pytest
 
 from helpers.cli.main import main
@@ -66,8 +64,6 @@ def test_an_ollama_that_lacks_the_decoder_or_the_definer(refusal, server):  # no
     assert "ollama pull absent" in refusal("run", "demo", "--model", "ollama:x", "--definer", "ollama:absent")
 
 
-def test_an_ollama_that_is_down(refusal, monkeypatch):
-    with socket.socket() as not_listening:
-        not_listening.bind(("127.0.0.1", 0))
-        monkeypatch.setenv("OLLAMA_HOST", f"127.0.0.1:{not_listening.getsockname()[1]}")
-        assert "ollama serve" in refusal("run", "demo", "--model", "ollama:x")
+def test_an_ollama_that_is_down(refusal, monkeypatch, refusing_address):
+    monkeypatch.setenv("OLLAMA_HOST", refusing_address)
+    assert "ollama serve" in refusal("run", "demo", "--model", "ollama:x")

@@ -3,7 +3,6 @@
 import json
 import os
 import platform
-import socket
 import subprocess
 import sys
 
@@ -114,14 +113,12 @@ def test_a_second_run_on_a_running_case_is_refused(study):
     assert "Another run is working in" in result.stderr
 
 
-def test_without_a_network_only_a_newcomer_gets_the_sample(tmp_path, monkeypatch, capsys):
+def test_without_a_network_only_a_newcomer_gets_the_sample(tmp_path, monkeypatch, capsys, refusing_address):
     monkeypatch.setenv("UNMASK_CACHE", str(tmp_path / "cache"))
-    with socket.socket() as not_listening:
-        not_listening.bind(("127.0.0.1", 0))
-        monkeypatch.setenv("UNMASK_DATA_URL", f"http://127.0.0.1:{not_listening.getsockname()[1]}")
-        assert main(["run", "aqua-case3", "--model", "baseline:first"]) == 2
-        assert "UNMASK_DATA_MIRROR" in capsys.readouterr().err
-        assert main(["run", "aqua-case3", "--until", "1", "--questions", "2", "--outputs", "{odd} name"]) == 0
+    monkeypatch.setenv("UNMASK_DATA_URL", f"http://{refusing_address}")
+    assert main(["run", "aqua-case3", "--model", "baseline:first"]) == 2
+    assert "UNMASK_DATA_MIRROR" in capsys.readouterr().err
+    assert main(["run", "aqua-case3", "--until", "1", "--questions", "2", "--outputs", "{odd} name"]) == 0
     assert "model-written sample" in capsys.readouterr().out
     assert [path.name for path in (tmp_path / "{odd} name").iterdir()] == ["aqua-case3-sample"]
     assert read_record(tmp_path / "{odd} name" / "aqua-case3-sample")["case"]["is_sample"]

@@ -10,9 +10,9 @@ It also answers OpenAI's protocol at `url + "/v1"` and Anthropic's at `url`.
 """
 
 import os
+import re
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 import time
@@ -47,30 +47,23 @@ def find_ollama():
     return os.environ.get("UNMASK_TEST_OLLAMA") or (str(cached) if cached.is_file() else shutil.which("ollama"))
 
 
-def free_port():
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return listener.getsockname()[1]
-
-
 @contextmanager
 def running_ollama(binary, weights=WEIGHTS, home=CACHE / "ollama-home"):
     home.mkdir(parents=True, exist_ok=True)
-    url = f"http://127.0.0.1:{free_port()}"
     environment = os.environ | {
         "HOME": str(home),
         "OLLAMA_MODELS": str(home / "models"),
-        "OLLAMA_HOST": url,
+        "OLLAMA_HOST": "127.0.0.1:0",
         "OLLAMA_NO_CLOUD": "1",
         "OLLAMA_NOPRUNE": "1",  # or a server that starts would delete what another is importing
     }
-    with tempfile.TemporaryFile() as log:
+    with tempfile.NamedTemporaryFile() as log:
         server = subprocess.Popen([binary, "serve"], env=environment, stdout=log, stderr=log, start_new_session=True)
         try:
-            _wait_until_up(url, server, log)
+            url = _wait_for_url(server, Path(log.name))
             with FileLock(home / "import.lock"):
-                if MODEL not in httpx2.get(f"{url}/api/tags", timeout=60).text:
-                    _import_model(binary, environment, weights)
+                if MODEL not in httpx2.get(f"{url}/api/tags", timeout=120).text:
+                    _import_model(binary, environment | {"OLLAMA_HOST": url}, weights)
             yield OllamaServer(url, MODEL)
         finally:
             with suppress(ProcessLookupError):
@@ -78,14 +71,13 @@ def running_ollama(binary, weights=WEIGHTS, home=CACHE / "ollama-home"):
             server.wait()
 
 
-def _wait_until_up(url, server, log):
+def _wait_for_url(server, log):
     deadline = time.monotonic() + 120
     while server.poll() is None and time.monotonic() < deadline:
-        with suppress(httpx2.TransportError):
-            return httpx2.get(f"{url}/api/version", timeout=60).raise_for_status()
+        if listening := re.search(r"Listening on (127\.0\.0\.1:\d+) ", log.read_text(errors="replace")):
+            return f"http://{listening[1]}"
         time.sleep(0.1)
-    log.seek(0)
-    raise RuntimeError(f"Ollama did not start:\n{log.read().decode(errors='replace')[-2000:]}")
+    raise RuntimeError(f"Ollama did not start:\n{log.read_text(errors='replace')[-2000:]}")
 
 
 def _import_model(binary, environment, name):
