@@ -25,17 +25,12 @@ def accuracy_table(answers: pd.DataFrame) -> pd.DataFrame:
     """
     counts = {name: answers.outcome.isin(outcomes) for name, outcomes in _COUNTS.items()}
     rows = scored_rows(answers, POINT).assign(**counts)
-    questions = rows.groupby([*POINT, "question_id"], sort=False).agg(
-        cluster=("cluster", "first"), score=("score", "mean"), **{name: (name, "sum") for name in _COUNTS}
-    )
+    grouped = rows.groupby([*POINT, "question_id"], sort=False)
+    questions, clusters = grouped.score.mean(), grouped.cluster.first().to_numpy()
+    shares, sums = questions.to_numpy(), grouped[list(_COUNTS)].sum().to_numpy()
     points = [
-        (
-            *point,
-            group.score.count(),
-            *group[list(_COUNTS)].to_numpy().sum(axis=0),
-            *mean_interval(group.score, group.cluster),
-        )
-        for point, group in questions.groupby(POINT, sort=False)
+        (*point, (~np.isnan(shares[own])).sum(), *sums[own].sum(axis=0), *mean_interval(shares[own], clusters[own]))
+        for point, own in questions.groupby(POINT, sort=False).indices.items()
     ]
     table = pd.DataFrame(points, columns=[*POINT, "questions", *_COUNTS, "accuracy", "se", "low", "high"])
     ranks = {"model": list(answers.model.unique()), "mode": in_mode_order(table["mode"])}

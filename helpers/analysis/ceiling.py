@@ -23,7 +23,7 @@ _FIGURE = re.compile(r"\W*(?:[A-Za-z]{1,3}\.? ?)?\d[^A-Za-z]*(?:[A-Za-z/]+\W*)?"
 def mask_ceilings(masked: Iterable[pd.DataFrame], questions: pd.DataFrame, meanings: pd.DataFrame) -> pd.DataFrame:
     """`tied`, `number_hidden` and `ceiling` for each row of step 4, given in parts. `questions` have step 3's texts."""
     needed = {question.question_id: _needed_values(question) for question in questions.itertuples()}
-    words = {(word.question_id, word.code): word for word in meanings.itertuples()}
+    words = {(word.question_id, word.code): word for word in meanings.astype(object).itertuples()}
     rows = []
     for row in (row for part in masked for row in part.astype(object).itertuples()):
         alike = _options_like_key(row, words)

@@ -6,14 +6,16 @@ import io
 import pkgutil
 import re
 import shlex
+import shutil
 import sys
 from collections.abc import Sequence
 from difflib import get_close_matches
 from importlib import metadata
+from pathlib import Path
 from typing import NoReturn
 
 from helpers.cli import commands
-from helpers.core.advice import BY_COMMAND
+from helpers.core.advice import BY_COMMAND, as_typed
 from helpers.core.errors import IncompleteError, InputError, Interrupted, UnmaskError
 from helpers.core.startup import environment, tune_interpreter
 
@@ -36,19 +38,24 @@ def main(argv: Sequence[str] | None = None) -> int:
     tune_interpreter()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A terminal that lacks κ or ± should not end a run.
-    try:
+    with environment(BY_COMMAND, program := _program()):
         try:
-            args = _parse(words)
-            with environment(BY_COMMAND, "1"):
+            try:
+                args = _parse(words)
                 args.run(args)
-        except KeyboardInterrupt:
-            raise Interrupted from None
-    except UnmaskError as error:
-        print(f"unmask: {error}", file=sys.stderr)
-        if isinstance(error, IncompleteError):
-            print(f"What is done is kept. To carry on, run: {shlex.join(['unmask', *words])}", file=sys.stderr)
-        return error.exit_status
+            except KeyboardInterrupt:
+                raise Interrupted from None
+        except UnmaskError as error:
+            print(as_typed(f"unmask: {error}"), file=sys.stderr)
+            if isinstance(error, IncompleteError):
+                print(f"What is done is kept. To carry on, run: {program} {shlex.join(words)}", file=sys.stderr)
+            return error.exit_status
     return 0
+
+
+def _program() -> str:
+    started = sys.argv[0]
+    return shlex.quote(started) if Path(started).name == "unmask" and started != shutil.which("unmask") else "unmask"
 
 
 def _parse(words: list[str]) -> argparse.Namespace:

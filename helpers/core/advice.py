@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping
 from functools import cache
 
-BY_COMMAND = "UNMASK_COMMAND"  # set while `unmask` runs, so that its kernels speak to a terminal
+BY_COMMAND = "UNMASK_COMMAND"  # while `unmask` runs, the word that starts it, so that its kernels speak to a terminal
 _PARAMETERS = {
     "prompt": "prompts",
     "column": "columns",
@@ -43,6 +43,11 @@ def reworded(text: str, notebooks: Mapping[str, str] | None = None) -> str:
         return f"`{setting}`" + (f" in {notebooks[name]}.ipynb" if notebooks and name in notebooks else "")
 
     return _ADVICE.sub(parameter, text) if in_notebook() else text
+
+
+def as_typed(text: str) -> str:
+    """For the terminal. After `make`, `unmask` is not on the PATH, so a command must name it as `make` did."""
+    return text.replace("`unmask ", f"`{os.environ.get(BY_COMMAND) or 'unmask'} ")
 
 
 def say(text: str) -> None:

@@ -21,6 +21,17 @@ def tune_interpreter() -> None:
 
 
 @contextmanager
+def importing() -> Iterator[None]:
+    """What imports make stays for good, so the collector need not walk it, now or later."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+@contextmanager
 def environment(name: str, value: str) -> Iterator[None]:
     """Sets a variable for a while: that is how a command tells its kernels what it holds."""
     before, os.environ[name] = os.environ.get(name), value

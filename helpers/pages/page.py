@@ -1,8 +1,9 @@
 """Self-contained HTML pages in which users' and models' text stays text."""
 
 import base64
-from collections.abc import Mapping, Sequence
-from functools import partial
+import re
+from collections.abc import Container, Iterable, Mapping, Sequence
+from functools import cache, partial
 from math import nan
 from pathlib import Path
 
@@ -11,12 +12,14 @@ import pandas as pd
 from markupsafe import Markup
 
 from helpers.core.advice import reworded
-from helpers.core.files import write_json, write_text
+from helpers.core.files import whole_file, write_json, write_text
 from helpers.core.tables import write_table
 from helpers.pages.section import Section, are_repeats, voiding, warnings_by_kind
-from helpers.pages.style import save_figure
+from helpers.pages.style import render_figure
 
+Images = dict[str, dict[str, bytes]]  # by plot, and then by file
 _TEMPLATES = Path(__file__).parent / "templates"
+_FIGURE = re.compile(r"[-+<$]?\d[\d,.]*%?(?: \(|$)|–$|not reached|$", re.ASCII)
 
 
 def write_page(
@@ -25,17 +28,20 @@ def write_page(
     sections: Sequence[Section],
     notebooks: Mapping[str, str] | None = None,
     opening: Section | None = None,
+    drawn: Images | None = None,
 ) -> list[Path]:
     """Write the sections' files and plots beside `path`, and the page last. `notebooks` is as for `reworded`.
 
     The `html` and plots of an `opening` stand above the findings, and any section's long list of those is then folded.
+    Plots that are among the `drawn` are not drawn again.
     """
     folder, paths = path.parent, []
-    for section in filter(None, [opening, *sections]):
+    parts = list(filter(None, [opening, *sections]))
+    images = draw_plots(parts, but=drawn or ()) | (drawn or {})
+    for section in parts:
         paths += [_write_file(folder / name, content) for name, content in section.files.items()]
         for plot in section.plots:
-            if plot.figure:
-                paths += save_figure(plot.figure, plot.path(folder), (*plot.formats, plot.shown_as))
+            paths += [_write_file(folder / name, image) for name, image in images.get(plot.name, {}).items()]
     values = {"title": title, "sections": sections, "advised": partial(reworded, notebooks=notebooks)}
     values |= {"opening": opening, "kinds": warnings_by_kind(sections)}
     names = [each.relative_to(folder).as_posix() for each in paths]
@@ -45,8 +51,19 @@ def write_page(
 
 def render(template: Path, **values: object) -> Markup:
     """For a section's `html`. The template escapes all that it is given."""
+    return Markup(_environment(template.parent).get_template(template.name).render(**values))
+
+
+def load_templates(folder: Path) -> None:
+    """Those in `folder` and the page's own, ahead of their use."""
+    for template in (*folder.glob("*.html"), *_TEMPLATES.glob("*.html")):
+        _environment(template.parent).get_template(template.name)
+
+
+@cache
+def _environment(folder: Path) -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader([template.parent, _TEMPLATES]),
+        loader=jinja2.FileSystemLoader([folder, _TEMPLATES]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -54,7 +71,18 @@ def render(template: Path, **values: object) -> Markup:
     )
     environment.filters.update(cell=cell, image_uri=_image_uri, svg_uri=_data_uri, voiding=voiding)
     environment.tests.update(figures=is_numeric, repeats=are_repeats)
-    return Markup(environment.get_template(template.name).render(**values))
+    return environment
+
+
+def draw_plots(sections: Iterable[Section], but: Container[str] = ()) -> Images:
+    return {
+        plot.name: {
+            f"{plot.name}.{suffix}": render_figure(plot.figure, suffix) for suffix in (*plot.formats, plot.shown_as)
+        }
+        for section in sections
+        for plot in section.plots
+        if plot.figure and plot.name not in but
+    }
 
 
 def _write_file(path: Path, content: object) -> Path:
@@ -63,6 +91,9 @@ def _write_file(path: Path, content: object) -> Path:
         write_table(content, path, dict.fromkeys(nested, "json"))
     elif isinstance(content, str):
         write_text(path, content)
+    elif isinstance(content, bytes):
+        with whole_file(path) as draft:
+            draft.write_bytes(content)
     else:
         write_json(path, content)
     return path
@@ -87,7 +118,7 @@ def cell(value: object) -> str:
 
 def is_numeric(column: pd.Series) -> bool:
     """Whether a column holds figures, perhaps already formatted, and so is set flush right."""
-    return bool(column.map(cell).astype("str").str.match(r"[-+<$]?\d[\d,.]*%?(?: \(|$)|–$|not reached|$").all())
+    return all(_FIGURE.match(cell(value)) for value in column.tolist())
 
 
 def with_interval(

@@ -19,7 +19,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.text import Text
+from matplotlib.textpath import text_to_path
 from numpy.typing import ArrayLike
 
 from helpers.core.files import whole_file
@@ -30,6 +32,7 @@ MARKERS = "os^DvPX*"
 GREY = "#6B6B6B"
 RATE_LABEL = "Masking rate (% of maskable lemmas)"
 _LABEL_POINTS = 9
+_NO_GLYPH = "Glyph .* missing from font"
 _LINES: dict[str, dict[str, Any]] = {
     "result": {"linewidth": 1.9, "zorder": 4},
     "variant": {"linewidth": 1.6, "linestyle": (0, (4, 1.5)), "markerfacecolor": "white", "zorder": 5},
@@ -86,7 +89,7 @@ def panels(
     caption: str = "",
     columns: int = 2,
     size: tuple[float, float] = (5.0, 3.5),
-    label_room: float = 2.0,
+    label_room: float = 2.15,
 ) -> tuple[Figure, list[Axes]]:
     """A figure with one panel of `size` inches for each title, and `label_room` inches to the right of each."""
     columns = min(columns, len(titles))
@@ -181,7 +184,7 @@ def render_figure(figure: Figure, suffix: str) -> bytes:
     undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(suffix)
     buffer = io.BytesIO()
     with matplotlib.rc_context({"svg.hashsalt": "unmask"}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        warnings.filterwarnings("ignore", _NO_GLYPH)
         figure.savefig(buffer, format=suffix, dpi=150, metadata=undated)
     return buffer.getvalue()
 
@@ -233,15 +236,28 @@ def _draw_curve(ax: Axes, curve: Curve, scale: float, shade: float) -> _Label | 
 def _place_labels(ax: Axes, labels: Sequence[_Label], width: int) -> None:
     """Stack the labels in the right margin, each as near the end of its line as the others allow."""
     labels = sorted(labels, key=lambda label: label.y)
-    texts = [textwrap.fill(text, width) for text in shorten_apart([label.text for label in labels], 2 * width)]
+    texts = [_fill(text, width) for text in shorten_apart([label.text for label in labels], 2 * width)]
     bottom, top = ax.get_ylim()
     per_point = (top - bottom) / (ax.bbox.height * 72 / ax.figure.dpi)
     heights = [((text.count("\n") + 1) * _LABEL_POINTS * 1.2 + 3) * per_point for text in texts]
     places = _spread_out([label.y for label in labels], heights, bottom, top)
     for label, text, place in zip(labels, texts, places, strict=True):
         ax.text(106, place, text, color=label.colour, size=_LABEL_POINTS, va="center", linespacing=1.1, gid="label")
-        leader = ([label.x, 102, 105.3], [label.y, label.y, place])
+        start = max(label.x, 100)  # Across the plot, a leader would pass for a flat curve.
+        leader = ([start, 102, 105.3], [label.y, label.y, place])
         ax.plot(*leader, color=label.colour, linewidth=0.6, linestyle=":", clip_on=False, scalex=False, scaley=False)
+
+
+def _fill(text: str, width: int) -> str:
+    """Lines with the room of `width` average characters. Capitals, as in many a model's name, take more."""
+    font, room = FontProperties(size=_LABEL_POINTS), (width / 2 + 1) * _LABEL_POINTS
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", _NO_GLYPH)
+        for characters in range(width, 0, -1):
+            lines = textwrap.wrap(text, characters)
+            if all(text_to_path.get_text_width_height_descent(line, font, False)[0] <= room for line in lines):
+                break
+    return "\n".join(lines)
 
 
 def _spread_out(wanted: Sequence[float], heights: Sequence[float], bottom: float, top: float) -> np.ndarray:

@@ -3,24 +3,29 @@
 import importlib
 import pkgutil
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from types import ModuleType
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from helpers.core.advice import reworded
+from helpers.core.advice import as_typed, reworded
 from helpers.core.errors import InputError
-from helpers.pages.page import write_page
+from helpers.core.two_cores import both
+from helpers.pages.page import Images, draw_plots, load_templates, write_page
 from helpers.pages.section import Section
-from helpers.pages.style import save_figure
+from helpers.pages.style import Curve, draw_curves, panels, render_figure, save_figure
 from helpers.report import sections as section_modules
 from helpers.report.opening import opening_section, terminal_opening
 from helpers.report.results import Results
 from helpers.report.sections import own_figures
 from helpers.report.tables import terminal_table, terminal_text
 from helpers.steps.pipeline import NOTEBOOKS
+
+_LEADING = ("caveats", "accuracy")
+_ON_TEXTS = ("masking", "questions")  # slow, and they need no statistics
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,7 @@ class Report:
         if len(results.models) == 1:
             opening.append(terminal_table(results))
         paths = {"Table": results.folder / "accuracy.csv", "Plot": self.plot, "Report": self.page}
-        return reworded(terminal_text(opening, self.sections, paths), NOTEBOOKS)
+        return as_typed(reworded(terminal_text(opening, self.sections, paths), NOTEBOOKS))
 
     def add_figure(self, figure: Figure, name: str) -> None:
         """Save `figure` in figures/own/, and show it in report.html from now on. It replaces one of the same name."""
@@ -72,17 +77,47 @@ def build_report(folder: Path) -> Report:
 
 
 def build_sections(results: Results, without: Sequence[str] = ()) -> list[Section]:
-    names = [found.name for found in pkgutil.iter_modules(section_modules.__path__) if found.name not in without]
-    modules = [importlib.import_module(f"{section_modules.__name__}.{name}") for name in names]
-    built = (module.build(results) for module in sorted(modules, key=lambda module: module.ORDER))
-    return [_marked(section, results) for section in built if section]
+    return list(_built(results, set(_section_modules()) - set(without)).values())
+
+
+def rehearse() -> None:
+    """Load the modules, templates and fonts of a report, while its answers are still on their way."""
+    _section_modules()
+    load_templates(Path(__file__).parent / "templates")
+    figure, [ax] = panels(["panel"], title="title", size=(1, 1))
+    draw_curves(ax, [Curve("curve", [0, 100], [1, 0], [1, 0], [1, 0])])
+    for suffix in ("png", "svg", "pdf"):
+        render_figure(figure, suffix)
+
+
+def _section_modules() -> dict[str, ModuleType]:
+    """In the page's order."""
+    names = [found.name for found in pkgutil.iter_modules(section_modules.__path__)]
+    modules = {name: importlib.import_module(f"{section_modules.__name__}.{name}") for name in names}
+    return dict(sorted(modules.items(), key=lambda named: named[1].ORDER))
+
+
+def _built(results: Results, names: Container[str]) -> dict[str, Section]:
+    built = {name: module.build(results) for name, module in _section_modules().items() if name in names}
+    return {name: _marked(section, results) for name, section in built.items() if section}
 
 
 def _write_report(results: Results) -> Report:
-    sections = build_sections(results)
-    opening = opening_section(results, [warning for section in sections for warning in section.warnings])
-    files = write_page(results.folder / "report.html", results.marked(results.title), sections, NOTEBOOKS, opening)
-    return Report(results, sections, files)
+    """The work is laid out for two cores: the second reads the texts, and then draws the main plots."""
+    names = _section_modules()
+    leading, on_texts = both(lambda: _built(results, _LEADING), lambda: _built(results, _ON_TEXTS))
+
+    def all_else() -> tuple[list[Section], Section, Images]:
+        others = _built(results, set(names) - {*_LEADING, *_ON_TEXTS})
+        built = leading | on_texts | others
+        sections = [built[name] for name in names if name in built]
+        opening = opening_section(results, [warning for section in sections for warning in section.warnings])
+        return sections, opening, draw_plots(others.values())
+
+    own, main_images = both(all_else, lambda: draw_plots(leading.values()))
+    sections, opening, images = own
+    page, title = results.folder / "report.html", results.marked(results.title)
+    return Report(results, sections, write_page(page, title, sections, NOTEBOOKS, opening, images | main_images))
 
 
 def _marked(section: Section, results: Results) -> Section:

@@ -23,6 +23,7 @@ from helpers.core.workbench import shown_path, user_path
 from helpers.datasets.cases import SAMPLE_SUFFIX, Case, case_names, load_case, recorded_case
 from helpers.pages.style import Look
 from helpers.report.colours import lasting_looks
+from helpers.report.masks import SOURCES, Masks, open_masks
 from helpers.steps.modes import TABLE_COLUMN, table_of, usual_table
 
 _ANSWERS = TABLES["answers"]
@@ -38,17 +39,13 @@ class Results:
         self._tables: dict[str, pd.DataFrame] = {}
         self.answers = self._read_answers()
         self.case = self._case()
-        self.fits = fit_table(self.answers)
-        self.accuracy = accuracy_table(self.answers).merge(self.fits[[*POINT, *FIT_COLUMNS]], how="left", on=POINT)
         self.chance = chance_level(self.answers)
         self.models: list[str] = list(self.answers.model.unique())
         self.modes = in_mode_order(self.answers["mode"].unique())
         self.clusters = len(np.unique(cluster_numbers(self.answers)))
         self.is_calculation = self.case.task == "calculation" or "quantity" in self.answers
-        marks = {"sample": self.case.is_sample, "incomplete": self.accuracy.failed.any()}
+        marks = {"sample": self.case.is_sample, "incomplete": (self.answers.outcome == "failed").any()}
         self.status = ", ".join(mark for mark, applies in marks.items() if applies)
-        if self.ceilings is not None:
-            self.accuracy = self.accuracy.join(ceiling.point_ceilings(self.answers, self.ceilings), on=POINT)
 
     def marked(self, title: str) -> str:
         """`title`, saying so if the questions are a sample or the run is incomplete."""
@@ -57,6 +54,17 @@ class Results:
     @property
     def title(self) -> str:
         return self.case.title or self.case.name
+
+    @cached_property
+    def fits(self) -> pd.DataFrame:
+        return fit_table(self.answers)
+
+    @cached_property
+    def accuracy(self) -> pd.DataFrame:
+        table = accuracy_table(self.answers).merge(self.fits[[*POINT, *FIT_COLUMNS]], how="left", on=POINT)
+        if self.ceilings is None:
+            return table
+        return table.join(ceiling.point_ceilings(self.answers, self.ceilings), on=POINT)
 
     @cached_property
     def looks(self) -> dict[str, Look]:
@@ -89,11 +97,15 @@ class Results:
 
     def masked_rows(self, answers: pd.DataFrame) -> np.ndarray:
         """For each row of step 4, whether it lies behind one of these answers."""
-        return self._mask_keys.isin(pd.MultiIndex.from_frame(answers[baselines.MASK]))
+        return self._all_masks.keys.isin(pd.MultiIndex.from_frame(answers[baselines.MASK]))
 
     @cached_property
-    def _mask_keys(self) -> pd.MultiIndex:
-        return pd.MultiIndex.from_frame(TABLES["masked"].read(self.folder, only=baselines.MASK))
+    def _all_masks(self) -> Masks:
+        return open_masks(self.folder)
+
+    @cached_property
+    def _asked_masks(self) -> Masks:
+        return self._all_masks.among(self.masked_rows(self.answers))
 
     @cached_property
     def _mask_samples(self) -> list[Any]:
@@ -131,18 +143,16 @@ class Results:
         """The masks that some model was asked about, with each baseline's expected score."""
         if self.chance is None or not self.has("masked"):
             return None
-        verdicts = baselines.apply_rules(self.parts("masked", baselines.MASK_COLUMNS, self.masked_rows(self.answers)))
+        verdicts = self._asked_masks.rule_scores
         clusters = pd.Series(cluster_numbers(self.answers)).groupby(self.answers.question_id).first()
         return None if verdicts.empty else verdicts.assign(cluster=verdicts.question_id.map(clusters))
 
     @cached_property
     def ceilings(self) -> pd.DataFrame | None:
         """The ceiling of each mask that was asked about. A calculation has none: each quantity needs other numbers."""
-        if self.is_calculation or not self.has("questions", "meanings", "numbers", "masked"):
+        if self.is_calculation or not self.has(*SOURCES):
             return None
-        keys = self.table("questions").filter(["question_id", "gold", "solution"])
-        masked = self.parts("masked", ceiling.MASK_COLUMNS, self.masked_rows(self.answers))
-        found = ceiling.mask_ceilings(masked, self.table("numbers").merge(keys), self.table("meanings"))
+        found = self._asked_masks.ceilings
         return None if found.empty else found
 
     @cached_property
@@ -219,3 +229,4 @@ def _check_rows(answers: pd.DataFrame, path: Path) -> None:
     for fault, rows in faults.items():
         if rows.any():
             raise InputError(f"{path}: row {rows.idxmax() + 1} below the header {fault}. Mend or remove it.")
+    scores(answers)  # It refuses an outcome that it doesn't know, and an answer without a mark.

@@ -147,7 +147,7 @@ def _originals(results: Results) -> dict[str, dict[str, Any]]:
             "original": [row.context, row.question, *(row.options or ())],
             "gold": None if pd.isna(row.gold) else int(row.gold),
         }
-    for word in results.table("meanings").itertuples() if results.has("meanings") else ():
+    for word in results.table("meanings").astype(object).itertuples() if results.has("meanings") else ():
         found.setdefault(word.question_id, {}).setdefault("words", {})[word.code] = word.lemma
     return found
 

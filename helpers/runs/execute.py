@@ -8,49 +8,18 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import papermill
-from jupyter_client.kernelspec import KernelSpec
-from jupyter_client.manager import AsyncKernelManager
-from jupyter_client.provisioning import LocalProvisioner
 from nbclient.exceptions import DeadKernelError
 
 from helpers.core import errors
 from helpers.core.errors import IncompleteError, InputError, Interrupted, UnmaskError
 from helpers.core.files import whole_file
 from helpers.core.workbench import resource, shown_path, workbench_root
-from helpers.runs.spare import KERNEL, start_spare, take_spare
+from helpers.runs.manager import Kernel, KernelStartError
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
-
-
-class _Provisioner(LocalProvisioner):
-    next_imports: ClassVar[Sequence[str] | None] = None
-
-    async def launch_kernel(self, cmd: list[str], **settings: Any) -> Any:
-        spare = take_spare(cmd, settings["env"], settings.get("cwd"))
-        if self.next_imports is not None:
-            start_spare(self.next_imports)
-        if not spare:
-            return await super().launch_kernel(cmd, **settings)
-        self.process, self.pid, self.pgid = spare, spare.pid, spare.pid
-        return self.connection_info
-
-
-class _Kernel(AsyncKernelManager):
-    """Always this interpreter, whatever the user's own `python3` kernel points to."""
-
-    latest: ClassVar["_Kernel | None"] = None  # nbclient makes the manager, and an interrupt has to find it
-
-    def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings)
-        self.provisioner = _Provisioner(kernel_spec=self.kernel_spec, parent=self)
-        _Kernel.latest = self
-
-    @property
-    def kernel_spec(self) -> KernelSpec:
-        return KernelSpec(argv=[*KERNEL, "-f", "{connection_file}", "--log-level=ERROR"], language="python")
 
 
 def notebook_path(name: str) -> Path:
@@ -63,28 +32,28 @@ def execute_notebook(
     output_path: Path,
     optional: Iterable[str] = (),
     next_imports: Sequence[str] | None = None,
+    imports: Sequence[str] = (),
 ) -> None:
     """Run notebooks/<name>.ipynb and save the executed copy, even of a run that failed.
 
     It gets only the parameters that it declares, so an older copy still runs. It may lack the `optional` ones.
-    With `next_imports`, within `spare_kernels`, the next notebook's kernel starts meanwhile and imports those modules.
+    Within `spare_kernels`, `imports` are the slow modules that it needs. With `next_imports`, the next notebook's
+    kernel starts meanwhile and imports those.
     """
     notebook = notebook_path(name)
     declared = _declared(notebook)
     if lacking := [key for key in parameters if key not in (*declared, *optional)]:
         raise InputError(f"{notebook} has no parameter {lacking[0]!r} in its cell tagged `parameters`.")
-    failure = None
+    failure, values = None, {key: parameters[key] for key in declared if key in parameters}
+    Kernel.imports, Kernel.next_imports = imports, next_imports
     with whole_file(output_path) as draft, _passing_interrupts_on() as interrupted:
         try:
-            _execute(
-                notebook,
-                {key: parameters[key] for key in declared if key in parameters},
-                draft,
-                interrupted,
-                next_imports,
-            )
+            _execute(notebook, values, draft, interrupted)
         except papermill.PapermillExecutionError as error:
             failure = _as_our_error(error, name, output_path)
+        except KernelStartError:
+            failure = IncompleteError(f"The kernel for {name}.ipynb did not start. If it gave a reason, that is above.")
+            raise (Interrupted() if interrupted.is_set() else failure) from None
         except DeadKernelError:
             failure = IncompleteError(f"The kernel running {name}.ipynb died, perhaps for lack of memory.")
             raise (Interrupted() if interrupted.is_set() else failure) from None
@@ -94,18 +63,11 @@ def execute_notebook(
         raise failure
 
 
-def _execute(
-    notebook: Path,
-    parameters: Mapping[str, Any],
-    draft: Path,
-    interrupted: threading.Event,
-    next_imports: Sequence[str] | None,
-) -> None:
+def _execute(notebook: Path, parameters: Mapping[str, Any], draft: Path, interrupted: threading.Event) -> None:
     def stop_if_interrupted(**_: Any) -> None:  # A kernel ignores an interrupt that arrives between two cells.
         if interrupted.is_set():
             raise Interrupted
 
-    _Provisioner.next_imports = next_imports
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
     papermill.execute_notebook(
         _without_slots(notebook),
@@ -116,8 +78,9 @@ def _execute(
         request_save_on_cell_execute=False,
         stdout_file=sys.stdout,
         stderr_file=sys.stderr,
-        kernel_manager_class=_Kernel,
+        kernel_manager_class=Kernel,
         on_cell_start=stop_if_interrupted,
+        start_timeout=600,  # A spare first ends the work that it does ahead.
         shutdown_kernel="immediate",
         coalesce_streams=True,
     )
@@ -141,7 +104,7 @@ def _passing_interrupts_on() -> Iterator[threading.Event]:
     interrupted = threading.Event()
 
     def pass_on(*_: Any) -> None:
-        if _Kernel.latest and _Kernel.latest.has_kernel and (pid := getattr(_Kernel.latest.provisioner, "pid", None)):
+        if Kernel.latest and Kernel.latest.has_kernel and (pid := getattr(Kernel.latest.provisioner, "pid", None)):
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGTERM if interrupted.is_set() else signal.SIGINT)
         interrupted.set()

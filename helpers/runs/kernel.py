@@ -3,14 +3,50 @@
 import importlib
 import json
 import os
-import select
 import sys
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Mapping
+from typing import Any, BinaryIO
 
-from helpers.core.startup import tune_interpreter
-from helpers.runs.spare import WAIT_FLAG
+from helpers.core.startup import importing, tune_interpreter
+from helpers.runs.preload import preload
+
+WAIT_FLAG = "--wait"
+
+
+def serve_as_spare() -> None:
+    """Takes two lines of orders from its input: what to do ahead, and then the notebook's own."""
+    with importing(), open(0, "rb", closefd=False) as pipe:
+        first = _take_orders(pipe, os.environ)
+        _prepare()
+        for entry in first["imports"]:
+            preload(entry)
+        second = _take_orders(pipe, first["variables"])
+        for entry in second["imports"]:
+            preload(entry)
+    sys.argv[1:] = second["arguments"]
+    _serve()
+
+
+def _take_orders(pipe: BinaryIO, old_variables: Mapping[str, str]) -> Any:
+    orders = json.loads(pipe.readline() or sys.exit(1))
+    for name in set(old_variables) - set(orders["variables"]):
+        os.environ.pop(name, None)
+    os.environ.update(orders["variables"])
+    # ipykernel sets this too late for a matplotlib that is already imported.
+    os.environ["MPLBACKEND"] = os.environ.get("MPLBACKEND") or "module://matplotlib_inline.backend_inline"
+    os.chdir(orders["folder"])
+    return orders
+
+
+def _prepare() -> None:
+    if os.name == "posix":
+        threading.Thread(target=_end_with, args=(int(os.environ["JPY_PARENT_PID"]),), daemon=True).start()
+    sys.modules["debugpy"] = None  # type: ignore[assignment]  # slow to import, and no debugger attaches here
+    importlib.import_module("ipykernel.debugger")
+    del sys.modules["debugpy"]
+    importlib.import_module("ipykernel.kernelapp")  # If it finds no JPY_PARENT_PID, it prints a banner.
 
 
 def _end_with(parent: int) -> None:
@@ -20,31 +56,16 @@ def _end_with(parent: int) -> None:
     os._exit(1)
 
 
-def _wait_as_spare(modules: list[str]) -> None:
-    inherited = set(os.environ)
-    # ipykernel sets this too late for a matplotlib that is already imported.
-    os.environ["MPLBACKEND"] = os.environ.get("MPLBACKEND") or "module://matplotlib_inline.backend_inline"
-    for module in modules:
-        if not select.select([sys.stdin], [], [], 0)[0]:
-            with suppress(Exception):  # the cell that imports it will show the error
-                importlib.import_module(module)
-    orders = json.loads(sys.stdin.buffer.read() or sys.exit(1))
-    for name in inherited - set(orders["variables"]):
-        os.environ.pop(name, None)
-    os.environ.update(orders["variables"])
-    os.chdir(orders["folder"])
-    sys.argv[1:] = orders["arguments"]
+def _serve() -> None:
+    from ipykernel.kernelapp import launch_new_instance
+
+    launch_new_instance(ignore_cwd=True)  # as under `python -P`, which a copy of the command did not start with
 
 
 if __name__ == "__main__":
     tune_interpreter()
-    if os.name == "posix":
-        threading.Thread(target=_end_with, args=(int(os.environ["JPY_PARENT_PID"]),), daemon=True).start()
-    sys.modules["debugpy"] = None  # type: ignore[assignment]  # slow to import, and no debugger attaches here
-    importlib.import_module("ipykernel.debugger")
-    del sys.modules["debugpy"]
-    from ipykernel.kernelapp import launch_new_instance
-
-    if sys.argv[1:2] == [WAIT_FLAG]:
-        _wait_as_spare(sys.argv[2:])
-    launch_new_instance()
+    if sys.argv[1:] == [WAIT_FLAG]:
+        serve_as_spare()
+    else:
+        _prepare()
+        _serve()

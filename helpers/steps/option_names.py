@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from string import ascii_uppercase
 
 from helpers.core.codes import CODE
@@ -39,8 +40,16 @@ def unmarked(text: str) -> str:
 
 class OptionNames:
     def __init__(self, options: Sequence[str]) -> None:
-        self._texts = [_bare(unmarked(plain_characters(option))) for option in options]
-        self.reach = max(map(len, self._texts), default=0) + 300  # how much of a line can matter
+        self._options = options
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        return [_bare(unmarked(plain_characters(option))) for option in self._options]
+
+    @property
+    def reach(self) -> int:
+        """How much of a line can matter."""
+        return max(map(len, self._texts), default=0) + 300
 
     def whole(self, text: str) -> int | None:
         """A text that is nothing but an answer: `2`, `(B)`, `Option 2`, `2. Paris` or `Paris`."""
@@ -111,7 +120,7 @@ class OptionNames:
 
     def _position(self, label: str) -> int | None:
         number = ascii_uppercase.index(label.upper()) + 1 if label.isalpha() else int(float(label))
-        return number if 1 <= number <= len(self._texts) else None
+        return number if 1 <= number <= len(self._options) else None
 
 
 def _end(pattern: re.Pattern[str], text: str, start: int) -> int:

@@ -53,7 +53,8 @@ class PromptWriter:
         # After splitting, the odd pieces of a paragraph are the names of its placeholders.
         self._paragraphs = [_PLACEHOLDER.split(paragraph) for paragraph in re.split(r"\n\s*\n", wording.template)]
         self._spellings = str.maketrans(wording.spellings)
-        self._lines = {(word.question_id, word.code): _table_lines(word) for word in meanings.itertuples()}
+        words = meanings.astype(object).itertuples()
+        self._lines = {(word.question_id, word.code): _table_lines(word) for word in words}
 
     def prompt(self, row: Any) -> str:
         labels = self.wording.option_labels(len(row.options))

@@ -2,7 +2,7 @@
 
 import io
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
@@ -15,7 +15,7 @@ from helpers.core.record import RECORD_FILE
 from helpers.datasets.downloads import fetch
 from helpers.runs.execute import execute_notebook
 from helpers.runs.folder import locked
-from helpers.runs.spare import spare_kernels
+from helpers.runs.spare import clients_of, spare_kernels
 from helpers.steps.decode import Decoding
 from helpers.steps.define import list_words
 from helpers.steps.definers.asked import ModelDefiner
@@ -30,7 +30,7 @@ from helpers.study.sources import choose_questions, defining_model, prompt_varia
 from helpers.study.study import Study
 
 _FOR_PLOTS = (*(f"matplotlib.backends.backend_{kind}" for kind in ("svg", "pdf")), "matplotlib.pyplot", "seaborn")
-_IMPORTS = {6: (*_FOR_PLOTS, "helpers.report", "snowballstemmer")}  # the slow ones, by step
+_FOR_REPORTS = (*_FOR_PLOTS, "helpers.report", "snowballstemmer")
 
 
 class StudyJob:
@@ -151,12 +151,25 @@ class StudyJob:
                 {"case": study.case.name, "outputs": study.outputs, **values},
                 executed_copy(study.folder, step),
                 optional=[name for name in values if not study.was_set(name)],
-                next_imports=_IMPORTS.get(step.number + 1, ()) if step.number < study.settings.until else None,
+                imports=self._slow_imports(step.number),
+                next_imports=self._done_ahead(step.number + 1) if step.number < study.settings.until else None,
             )
         if missing := [path.name for name in step.writes if not (path := study.path(name)).exists()]:
             raise UnmaskError(f"{step.notebook}.ipynb ended without writing {missing[0]}.")
         if step.writes:
             remember(study, step, key)
+
+    def _slow_imports(self, step_number: int) -> Sequence[str]:
+        return {5: clients_of(self.study.settings.models), 6: _FOR_REPORTS}.get(step_number, ())
+
+    def _done_ahead(self, step_number: int) -> list[str]:
+        """What a step's kernel does while the step before it runs."""
+        work = list(self._slow_imports(step_number))
+        if step_number == len(STEPS):
+            work.append("helpers.report.build:rehearse")
+            if self.study.case.task != "calculation":
+                work.append(f"helpers.report.masks:read_ahead:{self.study.folder}")
+        return work
 
     @contextmanager
     def _copied(self) -> Iterator[str]:

@@ -37,18 +37,24 @@ def run_until(step, trials, workbench):
 
 
 def peak_memory(words, workbench):
-    """Of the command and its kernel together, in GB."""
+    """Of the command and its kernels together, in GB."""
     peak = 0
     with (workbench / "log").open("w") as log:
         command = subprocess.Popen([*UNMASK, *words], cwd=workbench, stdout=log, stderr=log)
         process = psutil.Process(command.pid)
         while command.poll() is None:
             with suppress(psutil.Error):
-                peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
-            time.sleep(0.05)
+                peak = max(peak, sum(map(_held, [process, *process.children(recursive=True)])))
+            time.sleep(0.2)
     if command.returncode:
         raise SystemExit((workbench / "log").read_text()[-2000:])
     return peak / 1e9
+
+
+def _held(process):
+    """On Linux, pages that processes share count once."""
+    memory = process.memory_full_info()
+    return getattr(memory, "pss", memory.rss)
 
 
 def notebook_seconds(step, workbench):

@@ -127,8 +127,12 @@ def test_the_reports_baselines_are_what_the_rules_score_on_average_as_models(tmp
 
 
 @pytest.mark.parametrize("end", [0, 0.25, 1])
-def test_labels_never_overlap_or_leave_the_figure(end):
-    names = [f"local:some-laboratory/a-model-with-a-very-long-name-{n}" if n % 2 else f"m{n}" for n in range(11)]
+@pytest.mark.parametrize(
+    "long",
+    ["local:some-laboratory/a-model-with-a-very-long-name", "local:HuggingFaceTB/SmolLM2-1.7B", "WMW" * 20, "WM" * 25],
+)
+def test_labels_never_overlap_or_leave_the_figure(end, long):
+    names = [f"{long}-{n}" if n % 2 else f"m{n}" for n in range(11)]
     figure, [ax] = style.panels([""], title="Crowded", size=(5, style.panel_height(len(names))))
     style.draw_curves(ax, [style.Curve(name, [0, 100], [0.9, end]) for name in names], chance=0.25)
     renderer = FigureCanvasAgg(figure).get_renderer()
@@ -136,6 +140,13 @@ def test_labels_never_overlap_or_leave_the_figure(end):
     assert len(boxes) == 12
     assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))
     assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
+
+
+def test_no_line_goes_on_across_rates_that_were_not_run():
+    _, [ax] = style.panels([""], title="One rate")
+    style.draw_curves(ax, [style.Curve("m", [0], [0.4])])
+    assert not [line for line in ax.lines if min(line.get_xdata()) < 50 < max(line.get_xdata())]
+    assert [text.get_text() for text in ax.texts] == ["m"]
 
 
 def test_exported_tables_keep_names_as_text():

@@ -1,5 +1,11 @@
 """A model at chance earns one command, which names a model that is ready on this machine."""
 
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 from helpers.models import EMBEDDED_MODEL, EXAMPLE_MODEL
@@ -51,3 +57,25 @@ def test_a_gpu_gets_a_model_that_writes_its_working(advised, monkeypatch):
 
 def test_with_nothing_ready_it_says_what_to_set_up_first(advised):
     assert "run `ollama pull llama3.2:3b`, and then: `unmask run mine --again --model ollama:llama3.2:3b`" in advised()
+
+
+@pytest.mark.parametrize("is_on_path", [False, True])
+def test_the_command_in_the_terminal_runs_as_it_is_printed(is_on_path):
+    Path("my tools").symlink_to(Path(sys.executable).parent)
+    program = "unmask" if is_on_path else "'my tools/unmask'"
+    with ScriptedServer() as server:
+        server.ollama["models"] = {"weak:latest": "a", "other:latest": "b"}
+        server.script = lambda seen: "no idea"
+        path = str(Path("my tools").absolute()) if is_on_path else os.defpath
+        variables = os.environ | {"OLLAMA_HOST": server.url, "PATH": path}
+
+        def typed(command):
+            run = subprocess.run(command, shell=True, env=variables, capture_output=True, text=True, check=False)
+            assert run.returncode == 0, run.stderr
+            return run.stdout
+
+        said = typed(f"{program} run demo --questions 12 --rates 0,100 --model ollama:weak")
+        [offered] = re.findall(r"Ollama has: `(.+?)`", said)
+        assert offered == f"{program} run demo --again --model ollama:other:latest"
+        assert "ollama:other" in typed(offered)
+    assert "my tools" not in Path("outputs/demo/report.html").read_text()

@@ -148,7 +148,7 @@ def test_results_are_kept_only_where_they_differ(tmp_path):
 def test_advice_in_a_notebook_names_a_parameter(message, in_notebook, monkeypatch):
     monkeypatch.setitem(sys.modules, "ipykernel", sys)
     assert reworded(message, NOTEBOOKS) == in_notebook
-    monkeypatch.setenv(BY_COMMAND, "1")
+    monkeypatch.setenv(BY_COMMAND, "unmask")
     assert reworded(message, NOTEBOOKS) == message
 
 

@@ -1,13 +1,20 @@
 """A kernel that starts early must be like one that starts on time, and must not be left behind."""
 
 import json
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import nbformat
 import psutil
+import pytest
 
-from helpers.runs import spare
-from helpers.runs.execute import execute_notebook
+from helpers.core.errors import IncompleteError
+from helpers.runs import manager, spare
+from helpers.runs.execute import execute_notebook, notebook_path
+from tests.support.studies import unmask
 
 CELL = """
 import json, os, sys
@@ -15,6 +22,12 @@ from pathlib import Path
 
 seen = {"pid": os.getpid(), "late": os.environ.get("UNMASK_LATE"), "gone": os.environ.get("UNMASK_GONE")}
 Path("seen.json").write_text(json.dumps(seen | {"backend": os.environ["MPLBACKEND"]}))
+"""
+PROBE = """
+import importlib.util, os, numpy
+
+is_own_group = os.getpgid(0) == os.getpid()
+print("probe", numpy.random.random(), importlib.util.find_spec("mine"), repr(os.read(0, 9).decode()), is_own_group)
 """
 
 
@@ -49,3 +62,53 @@ def test_a_spare_that_died_is_replaced():
         dead.kill()
         dead.wait()
         assert run_notebook()["pid"] != dead.pid
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere, kernels listen on ports")
+def test_a_kernel_starts_though_another_program_takes_every_port_that_was_chosen_for_it(monkeypatch):
+    def take_ports_first(*orders):
+        if (kernel := manager.Kernel.latest).transport == "tcp":
+            for port in kernel.ports:
+                others.enter_context(socket.create_server((kernel.ip, port)))
+        return spare.take_spare(*orders)
+
+    monkeypatch.setattr(manager, "take_spare", take_ports_first)
+    with ExitStack() as others:
+        assert run_notebook()["pid"]
+    assert {path.name for path in Path().iterdir()} == {"notebooks", "executed.ipynb", "seen.json"}
+
+
+def test_a_kernel_that_cannot_start_is_named(monkeypatch):
+    monkeypatch.setattr(manager, "KERNEL", (sys.executable, "-c", "raise SystemExit(1)"))
+    with pytest.raises(IncompleteError, match=r"kernel for look\.ipynb did not start"):
+        run_notebook()
+
+
+def test_the_commands_kernels_share_no_draws_and_import_nothing_from_the_users_folder():
+    Path("notebooks").mkdir()
+    Path("mine.py").touch()
+    for name in ("01_tokenize", "02_define_words"):
+        notebook = nbformat.read(notebook_path(name), as_version=4)
+        notebook.cells.append(nbformat.v4.new_code_cell(PROBE))
+        nbformat.write(notebook, f"notebooks/{name}.ipynb")
+    run = unmask("run", "demo", "--questions", 2, "--until", 2)
+    assert run.returncode == 0, run.stderr
+    assert "kernel" not in run.stdout + run.stderr  # as in the banner of one that knows of no parent
+    first, second = (line.split()[1:] for line in run.stdout.splitlines() if line.startswith("probe"))
+    assert first[0] != second[0]
+    assert first[1:] == second[1:] == ["None", "''", "True"]
+
+
+def test_a_program_that_calls_the_command_leaves_nothing_of_its_own_in_the_kernels():
+    program = """
+import contextlib, io, sys
+import helpers
+from helpers.cli.main import main
+
+helpers.tokenize = None
+with contextlib.redirect_stdout(io.StringIO()):
+    sys.exit(main(["run", "demo", "--questions", "2", "--until", "1"]))
+"""
+    run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=False)
+    assert run.returncode == 0, run.stderr
+    assert Path("outputs/demo/step1_tokens.csv").exists()

@@ -15,14 +15,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from helpers.core.startup import importing
     from helpers.core.workbench import load_dotenv
-    from helpers.runs.spare import spare_kernels, start_spare
+    from helpers.runs.spare import clients_of, copies_as_spares, spare_kernels, start_spare
+    from helpers.steps.pipeline import STEPS
     from helpers.study.settings import Settings
 
     settings = given(args, Settings)
-    with spare_kernels():
-        load_dotenv()  # some packages read their variables as they are imported
-        start_spare([package for package in ("openai", "anthropic") if f"{package}:" in str(settings.get("models"))])
-        from helpers.running import launch
+    load_dotenv()  # some packages read their variables as they are imported
+    with copies_as_spares(len(STEPS)), spare_kernels():
+        start_spare(clients_of(settings.get("models") or ()))
+        with importing():
+            from helpers.running import launch
 
         launch(args.case, **settings)
