@@ -56,6 +56,17 @@ def test_the_scores_are_near_those_of_float32_and_the_store_keeps_them_apart():
     assert small.identity() == whole.identity() | {"precision": "int8"}
 
 
+@pytest.mark.parametrize("family", ["llama", "phi"])  # the second has a bias there
+@torch.inference_mode()
+def test_the_output_layer_is_not_rounded(family):
+    tiny(family)
+    output = load_model("local:tiny", {"precision": "int8"})._backend._model.get_output_embeddings()
+    if output.bias is not None:
+        output.bias.normal_()
+    states = torch.randn(3, 4, 64)[:, -1:]
+    assert torch.allclose(output(states), torch.nn.functional.linear(states, output.weight, output.bias), atol=1e-5)
+
+
 def test_a_real_model_writes_sense():
     [reply] = load_model(f"local:{CHAT}", {"precision": "int8"}).complete(
         [Request.of("What is the capital of France?", max_tokens=12)]

@@ -54,7 +54,14 @@ def in_eight_bits(load: Callable[[], Any], sample: dict[str, Any]) -> Any:
             return_freed_memory()
         del source
     gc.collect()
+    if type(output := model.get_output_embeddings()) is torch.nn.Linear and torch.backends.mkldnn.is_available():
+        output.forward = partial(_through_onednn, output)
     return model.float()
+
+
+def _through_onednn(layer: Any, inputs: Any) -> Any:
+    """The same float32 products. For a few rows, PyTorch's usual library can take longer than all the other layers."""
+    return torch.ops.mkldnn._linear_pointwise(inputs, layer.weight, layer.bias, "none", [], "")  # noqa: SLF001
 
 
 def _inputs_of_layers(model: Any, sample: dict[str, Any]) -> dict[str, Any]:
