@@ -169,6 +169,13 @@ def test_a_template_without_a_system_role_still_gets_its_text_and_thinks_only_if
     ]
 
 
+def test_a_template_that_tells_the_date_tells_the_same_one_every_day(save_tiny):
+    template = "{{ strftime_now('%d %B %Y') }}: {{ messages[-1].content }}"
+    save_tiny(transformers.GPT2LMHeadModel, tiny_gpt2(), CHAT, chat_template=template)
+    model = load_model("local:tiny")
+    assert model._backend.decode(model._encode([Request.of("Pick")])[0]) == "01 January 2026: Pick"
+
+
 @pytest.mark.parametrize(
     ("opening", "closing"),
     [

@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -26,6 +27,8 @@ _WINDOW_KEYS = ("max_position_embeddings", "n_positions", "max_seq_len", "seq_le
 _SMALLER = "Use a smaller model, or a quantised one through ollama:."
 _LARGE_ON_A_CPU = 10**9  # bytes of weights
 _ANSWER_CUE = "\n\nAnswer:"  # a base model only continues text, so it is shown where the reply starts
+_TODAY = datetime(2026, 1, 1)  # Some chat templates tell the date, which would change the replies from day to day.
+_CALL_FOR_DATE = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 # How a chat template may end, and what takes the model from there to its answer.
 _OPEN_THINKING = {
     r"<((?:\w+:)?(?:think|thinking|thought|reasoning))>\s*\Z": r"\n</\1>\n\n",
@@ -175,11 +178,15 @@ class TorchBackend:
     def _plain_tokens(self, text: str) -> Tokens:
         return tuple(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))
 
+    @cached_property
+    def _template(self) -> str:
+        return _CALL_FOR_DATE.sub(lambda call: repr(_TODAY.strftime(call[2])), self._tokenizer.get_chat_template())
+
     def _chat_text(self, messages: Sequence[Message]) -> str:
         try:
             turns = [message._asdict() for message in messages]
             settings = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": self._thinks}
-            return str(self._tokenizer.apply_chat_template(turns, **settings))
+            return str(self._tokenizer.apply_chat_template(turns, chat_template=self._template, **settings))
         except jinja2.TemplateError as error:
             if len(messages) < 2 or messages[0].role != "system":
                 raise InputError(f"The chat template of {self._checkpoint.name} refuses the prompt: {error}") from error
