@@ -20,3 +20,12 @@ def progress(items: Iterable[Any] | None = None, *, label: str, unit: str, total
         smoothing=0.05,
         bar_format="{desc} {percentage:3.0f}% |{bar}| {n_fmt}/{total_fmt}{unit}, {remaining} left{postfix}",
     )
+
+
+def advance(bar: tqdm, done: int, *, at_once: int) -> None:
+    """Of all that is `done`, `at_once` took no time, and so says nothing of the time left."""
+    if skipped := at_once - bar.initial:
+        bar.initial, bar.n, bar.last_print_n = at_once, bar.n + skipped, bar.last_print_n + skipped
+        bar.refresh()
+    if done > bar.n:  # An empty update would drop the seconds before it from the rate.
+        bar.update(done - bar.n)

@@ -51,6 +51,7 @@ class Call:
         self.store: Store
         self.replies: list[Reply | None] = []
         self.settled = 0  # rows that have a reply
+        self.stored = 0  # those of them that the store had
         self.halted = halted  # why nothing more is sent
         self.error: BaseException | None = None
         self.pending: dict[bytes, tuple[Route, Job]] = {}

@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic.dataclasses import dataclass
 
 from helpers.core.errors import IncompleteError
-from helpers.core.progress import progress
+from helpers.core.progress import advance, progress
 from helpers.core.validation import Checked, Concurrency, Dollars, Switch
 from helpers.engine.blocking import run_blocking
 from helpers.engine.call import INTERRUPTED, Call
@@ -113,7 +113,7 @@ class Engine:
             def show() -> None:
                 if self._ledger.spent:
                     bar.set_postfix_str(f"${self._ledger.spent:,.2f}", refresh=False)
-                bar.update(call.settled - bar.n)
+                advance(bar, call.settled, at_once=call.stored)
 
             def tick() -> None:
                 show()

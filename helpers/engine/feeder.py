@@ -74,6 +74,7 @@ class Feeder:
         elif bought := call.store.get(key):
             call.replies[place] = bought.reply
             call.settled += 1
+            call.stored += 1
             call.ledger.accounts[model.spec].reused += 1
             call.ledger.hand_over(model.spec, key, bought)
         elif reason := call.halted or route.is_down:
