@@ -14,10 +14,13 @@ from helpers.report.results import Results
 from tests.support.results import answers, write_answers
 from tests.support.scripted_server import ScriptedServer
 
+SMOLLM3 = "local:HuggingFaceTB/SmolLM3-3B"
+
 
 @pytest.fixture
 def advised(tmp_path, monkeypatch):
     monkeypatch.setattr(stronger, "_has_room_on_a_gpu", lambda: False)
+    monkeypatch.setattr(stronger, "_has_room_in_eight_bits", lambda: False)
 
     def advised(model=EMBEDDED_MODEL):
         folder = write_answers(tmp_path / "outputs" / "mine", answers(lambda row: False, models=[model]))
@@ -33,7 +36,7 @@ def test_a_running_ollama_comes_first_with_a_model_that_chats_and_was_not_tried(
     with ScriptedServer() as server:
         monkeypatch.setenv("OLLAMA_HOST", server.url)
         server.ollama["models"] = {"gemma3:latest": "a", "phi4:14b": "b"}
-        assert advised().endswith("Ollama has: `unmask run mine --again --model ollama:gemma3:latest`.")
+        assert "Ollama has: `unmask run mine --again --model ollama:gemma3:latest`. SmolLM3-3B needs no" in advised()
         assert "--model ollama:phi4:14b`" in advised("ollama:gemma3")
         server.ollama["remote_host"] = "https://cloud.invalid"
         assert EXAMPLE_MODEL in advised()
@@ -52,7 +55,23 @@ def test_a_key_that_is_set_is_offered_as_paid_unless_it_is_for_another_server(ad
 
 def test_a_gpu_gets_a_model_that_writes_its_working(advised, monkeypatch):
     monkeypatch.setattr(stronger, "_has_room_on_a_gpu", lambda: True)
-    assert f"--model {stronger._ON_A_GPU} --model-option answer_by=generating`" in advised()
+    assert advised().endswith(f"--model {SMOLLM3} --prompt step-by-step`.")
+
+
+def test_a_large_enough_cpu_gets_it_in_eight_bits_unless_it_was_tried_or_a_key_is_quicker(advised, monkeypatch):
+    monkeypatch.setattr(stronger, "_has_room_in_eight_bits", lambda: True)
+    assert advised().endswith(f"--model {SMOLLM3} --prompt step-by-step --model-option precision=int8`.")
+    assert "SmolLM3" not in advised(f"{SMOLLM3} [step-by-step]")
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-test")
+    assert f"--model {EXAMPLE_MODEL}`" in advised()
+
+
+def test_a_calculation_is_offered_no_prompt_since_it_takes_none(tmp_path, monkeypatch):
+    monkeypatch.setattr(stronger, "_has_room_on_a_gpu", lambda: True)
+    table = answers(lambda row: False).assign(quantity="P")
+    assert stronger.stronger_model(Results(write_answers(tmp_path / "outputs" / "mine", table))).endswith(
+        f"{SMOLLM3}`."
+    )
 
 
 def test_with_nothing_ready_it_says_what_to_set_up_first(advised):

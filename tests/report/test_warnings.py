@@ -23,7 +23,7 @@ def test_a_sound_and_large_run_has_no_warnings(tmp_path):
     ("right", "expected"),
     [
         (lambda r: r.n < 11, "m is at chance unmasked (28%"),
-        (lambda r: r.n < 11, "`unmask run mine --again --model ollama:llama3.2:3b"),
+        (lambda r: r.n < 11, "`unmask run mine --again --model "),
         (
             lambda r: "unparsed" if r.rate == 100 and r.n < 8 else True,
             "8 of 120 answers from m are invalid (8 unparsed)",
@@ -39,7 +39,8 @@ def test_warnings_from_the_answers(tmp_path, right, expected):
     assert expected in warned(write_answers(tmp_path / "mine", answers(right)))
 
 
-def test_the_command_to_try_keeps_the_study_and_names_another_model(tmp_path):
+def test_the_command_to_try_keeps_the_study_and_names_another_model(tmp_path, monkeypatch):
+    monkeypatch.setattr("helpers.report.stronger._has_torch", lambda: False)
     case = {"name": "mine", "title": "mine", "data": {"file": "my questions.csv"}}
     folder = write_answers(tmp_path, answers(lambda r: False, models=["ollama:llama3.2:3b"]), case=case)
     assert "--again --model openai:" in warned(folder)
