@@ -1,10 +1,11 @@
 """A model to try next, chosen from what is ready on this machine."""
 
+import json
 import os
 import platform
 import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from importlib.util import find_spec
 from typing import NamedTuple
 
@@ -17,13 +18,14 @@ from helpers.report.results import Results
 
 _TO_PULL = "llama3.2:3b"
 _LOCAL = "local:HuggingFaceTB/SmolLM3-3B"
+_ROOM = {"max_tokens": 1024}  # the usual cap cuts most of its workings on masked algebra
 _GPU_BYTES, _CPU_BYTES = 8 * 2**30, 10 * 2**30  # what it needs, with some to spare
 
 
 class _Way(NamedTuple):
     spec: str
     lead: str  # the words before the command
-    in_eight_bits: bool = False
+    options: Mapping[str, object] = {}
 
 
 def stronger_model(results: Results) -> str:
@@ -36,9 +38,9 @@ def stronger_model(results: Results) -> str:
     if way.spec == _LOCAL and not results.is_calculation:  # or it would only score the options
         flags.append("--prompt step-by-step")
         parameters.append('`prompts = ["step-by-step"]`')
-    if way.in_eight_bits:
-        flags.append("--model-option precision=int8")
-        parameters.append('`model_options = {"precision": "int8"}`')
+    if way.options:
+        flags += [f"--model-option {name}={value}" for name, value in way.options.items()]
+        parameters.append(f"`model_options = {json.dumps(way.options)}`")
     step = advice(command=results.again(" ".join(flags)), notebook=f"{' and '.join(parameters)} in 05_decode.ipynb")
     other = " SmolLM3-3B needs no server or key: see docs/embedded-models.md." * (_LOCAL not in {way.spec, *tried})
     return f"{way.lead}: {step}.{other}"
@@ -52,14 +54,14 @@ def _ways() -> Iterator[_Way]:
 
         yield from (_Way(f"ollama:{name}", "Try a model that your Ollama has") for name in chat_models())
     if _has_room_on_a_gpu():
-        yield _Way(_LOCAL, "Try SmolLM3-3B on your GPU (a download of 6 GB)")
+        yield _Way(_LOCAL, "Try SmolLM3-3B on your GPU (a download of 6 GB)", _ROOM)
     # At another address, the key is for a server whose models we don't know.
     if os.environ.get("OPENAI_API_KEY") and not {"OPENAI_BASE_URL", "OPENAI_API_BASE"} & os.environ.keys():
         yield _Way(EXAMPLE_MODEL, "Try a stronger model with your OpenAI key (paid)")
     if os.environ.get("ANTHROPIC_API_KEY") and "ANTHROPIC_BASE_URL" not in os.environ:
         yield _Way("anthropic:claude-haiku-4-5", "Try a stronger model with your Anthropic key (paid)")
     if _has_room_in_eight_bits():
-        yield _Way(_LOCAL, "Try SmolLM3-3B, a download of 6 GB that answers four prompts a minute on two cores", True)
+        yield _Way(_LOCAL, "Try SmolLM3-3B (a download of 6 GB, and hours on two cores)", _ROOM | {"precision": "int8"})
     pull = f"start Ollama (free, from ollama.com), run `ollama pull {_TO_PULL}`, and then"
     yield _Way(f"ollama:{_TO_PULL}", f"No stronger model is set up here. To try one, {pull}")
     yield _Way(EXAMPLE_MODEL, "To try a stronger model (paid), put OPENAI_API_KEY in .env, and then")
