@@ -153,6 +153,19 @@ def test_batches_are_sized_from_the_memory_that_is_free(monkeypatch):
         assert max(sizes) == most
 
 
+@pytest.mark.parametrize("family", ["llama", "bloom"])
+def test_batch_gb_sets_the_memory_and_changes_no_reply(monkeypatch, family):
+    monkeypatch.setattr(batches, "_usable_bytes", lambda device: 40_000)
+    requests = [Request.of(text_of(range(first, first + 14)), max_tokens=4) for first in range(5, 14)]
+    usual, _ = tiny(family, ends=0)
+    for gigabytes, most in [(1e-9, 1), ("1", 4)]:
+        model, sizes = tiny(family, ends=0, batch_gb=gigabytes)[0], []
+        watch_passes(model, lambda rows, columns, sizes=sizes: sizes.append(rows))
+        assert model.complete(requests) == usual.complete(requests)
+        assert max(sizes) == most
+        assert model.identity() == usual.identity()
+
+
 @pytest.mark.parametrize(
     ("error", "said"), [("CUDA out of memory", "its memory is too small"), ("no kernel for it", "no kernel for it")]
 )

@@ -50,8 +50,8 @@ class Row:
 
 
 class Batches:
-    def __init__(self, model: Any) -> None:
-        self._model, self._device = model, model.device
+    def __init__(self, model: Any, chosen_bytes: float | None = None) -> None:
+        self._model, self._device, self._chosen_bytes = model, model.device, chosen_bytes
         self._config = model.config.get_text_config()
         self._ends = frozenset(model.generation_config.eos_token_id or ())
         self._most_rows = _MOST_ROWS[self._device.type]
@@ -93,7 +93,7 @@ class Batches:
         layer = 2 * (getattr(config, "num_key_value_heads", None) or heads) * width * self._model.dtype.itemsize
         row = length * layer * (getattr(config, "num_hidden_layers", 32) + 1) + config.vocab_size * _BYTES_A_LOGIT
         self._bytes = self._bytes or _usable_bytes(self._device.type)
-        return int(max(1, min(self._most_rows, self._bytes // row)))
+        return int(max(1, min(self._most_rows, (self._chosen_bytes or self._bytes) // row)))
 
     def _passes(self, lengths: dict[int, int], read: int = 0) -> Iterator[list[int]]:
         """The keys of `lengths` in groups of like length. Each text has `read` more tokens, which need no reading."""

@@ -193,4 +193,10 @@ def _choose_backend(checkpoint: Checkpoint, options: ModelOptions) -> Backend:
     from helpers.models.local.torch_backend import TorchBackend
 
     at_once = options.think is False or (not options.think and options.answer_by != "generating")
-    return TorchBackend(checkpoint, thinks=bool(options.think), answers_at_once=at_once, precision=options.precision)
+    return TorchBackend(
+        checkpoint,
+        thinks=bool(options.think),
+        answers_at_once=at_once,
+        precision=options.precision,
+        batch_gb=options.batch_gb,
+    )

@@ -32,8 +32,8 @@ class _Cache(transformers.DynamicCache):
 
 
 class Slots(Batches):
-    def __init__(self, model: Any) -> None:
-        super().__init__(model)
+    def __init__(self, model: Any, chosen_bytes: float | None = None) -> None:
+        super().__init__(model, chosen_bytes)
         self._kinds = set(getattr(self._config, "layer_types", None) or ())
         # transformers renamed it within version 5.
         self._cache_name = "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"

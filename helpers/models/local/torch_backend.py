@@ -39,9 +39,16 @@ _OPEN_THINKING = {
 
 class TorchBackend:
     def __init__(
-        self, checkpoint: Checkpoint, *, thinks: bool, answers_at_once: bool = False, precision: str | None = None
+        self,
+        checkpoint: Checkpoint,
+        *,
+        thinks: bool,
+        answers_at_once: bool = False,
+        precision: str | None = None,
+        batch_gb: float | None = None,
     ) -> None:
         self._checkpoint = checkpoint
+        self._batch_bytes = batch_gb and batch_gb * 1e9
         self._thinks = thinks
         kinds = checkpoint.config.get("architectures") or []
         if kinds and not any(kind.endswith(_WRITERS) for kind in kinds):
@@ -115,8 +122,8 @@ class TorchBackend:
         """The precision stays the GPU's after a move to the CPU, since the replies are stored under it."""
         try:
             if not self._batches:
-                slots = Slots(self._model.to(self._device))
-                self._batches = slots if slots.suits() else Batches(self._model)
+                slots = Slots(self._model.to(self._device), self._batch_bytes)
+                self._batches = slots if slots.suits() else Batches(self._model, self._batch_bytes)
             return work(self._batches)
         except RuntimeError as error:
             is_full = is_out_of_memory(error)
