@@ -1,5 +1,6 @@
 import os
 import socket
+import sys
 from pathlib import Path
 
 import pytest
@@ -52,3 +53,10 @@ def mirror(mirror_folder, monkeypatch):
 def _empty_workbench(tmp_path, monkeypatch):
     """Each test runs in an empty folder, away from the clone's .env, models.toml and outputs."""
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def _no_models_left_behind(tmp_path_factory):
+    """A `python:` model's folder joins the import path, where a later test would find this one's file."""
+    yield
+    sys.path[:] = [entry for entry in sys.path if not Path(entry).is_relative_to(tmp_path_factory.getbasetemp())]

@@ -1,6 +1,5 @@
 """`python:MODULE`, the user's own model."""
 
-import sys
 from pathlib import Path
 
 import pytest
@@ -27,12 +26,6 @@ class Flaky(Model):
             raise PassingError("busy")
         return [Reply("refused", "no")]
 """
-
-
-@pytest.fixture(autouse=True)
-def _own_import_path(monkeypatch):
-    """A model's folder joins the path, where the next test would find this one's file."""
-    monkeypatch.setattr(sys, "path", [*sys.path])
 
 
 @pytest.mark.parametrize("kind", ["def", "async def"])
