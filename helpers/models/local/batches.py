@@ -56,7 +56,7 @@ class Batches:
         self._ends = frozenset(model.generation_config.eos_token_id or ())
         self._most_rows = _MOST_ROWS[self._device.type]
         self._rows_tried = 1
-        self._bytes = 0
+        self._bytes = 0.0
 
     def next_logits(self, prompts: Sequence[Tokens], starts: Sequence[Tokens]) -> np.ndarray:
         return self._halving(lambda: self._next_logits(prompts, starts))
@@ -92,8 +92,8 @@ class Batches:
         width = getattr(config, "head_dim", None) or getattr(config, "hidden_size", 4096) // heads
         layer = 2 * (getattr(config, "num_key_value_heads", None) or heads) * width * self._model.dtype.itemsize
         row = length * layer * (getattr(config, "num_hidden_layers", 32) + 1) + config.vocab_size * _BYTES_A_LOGIT
-        self._bytes = self._bytes or _usable_bytes(self._device.type)
-        return int(max(1, min(self._most_rows, (self._chosen_bytes or self._bytes) // row)))
+        self._bytes = self._bytes or self._chosen_bytes or _usable_bytes(self._device.type)
+        return int(max(1, min(self._most_rows, self._bytes // row)))
 
     def _passes(self, lengths: dict[int, int], read: int = 0) -> Iterator[list[int]]:
         """The keys of `lengths` in groups of like length. Each text has `read` more tokens, which need no reading."""
