@@ -137,7 +137,7 @@ def test_a_dry_run_prices_the_twins_and_writes_no_result(capsys):
         ("demo", {"reference_models": ["baseline:first"]}, "Name a reference"),
         ("demo", {"tests": "seen_text"}, "seen-text"),
         ("demo", {"tests": "twins"}, "has options"),
-        ("demo", {"tests": "seen-text", "reference": "qasc"}, "Add matched-set"),
+        ("demo", {"tests": "twins", "reference": "qasc"}, "Add matched-set"),
         ("word-problems", {"tests": "matched-set"}, "takes a reference"),
         ("demo", {"shots": "0,2"}, "one score"),
         ("mskcal-generated", {"reference": "demo"}, "twins alone"),

@@ -9,6 +9,7 @@ import pytest
 
 from unmask.audit import seen_text
 from unmask.audit.decoys import Detail, make_decoys
+from unmask.audit.matched_text import matched_text_test
 from unmask.audit.verdicts import judge
 from unmask.models import Reply
 
@@ -80,7 +81,7 @@ def test_a_decoy_keeps_repeated_numbers_percentages_and_the_size_of_the_others()
 )
 def test_a_reply_is_marked_by_its_first_words(reply, outcome, nearer):
     item = {"question_id": "q", "kind": "numbers", "details": [Detail("The farm has", "1,200", "1,500")], "reason": ""}
-    [marked] = seen_text.mark_replies([HOSTED], pd.DataFrame([item]), [reply]).itertuples()
+    [marked] = seen_text.mark_replies([HOSTED], pd.DataFrame([item]).assign(is_audited=True), [reply]).itertuples()
     assert (marked.outcome, marked.nearer) == (outcome, nearer)
 
 
@@ -109,3 +110,58 @@ def test_the_share_that_would_have_been_found_is_found():
     tosses = np.random.default_rng(1).binomial(200 - known, 0.5, 500)
     found = np.mean([seen_text.seen_text_p(known + won, 200 - known - won, "options") <= 0.05 for won in tosses])
     assert 0.86 <= found <= 0.97
+
+
+def weighed(seed, *, known=0.0, fit=0.3, better_fit=0.0, others_feel=1.0, items=200):
+    """Both sets, by a model that knows a share of the audited items and by a reference model that knows none."""
+    random = np.random.default_rng(seed)
+    is_audited = np.arange(2 * items) < items
+    fits = fit + better_fit * is_audited + random.normal(size=2 * items)
+    prefers = {
+        "m": (fits + random.normal(size=2 * items) > 0) | (is_audited & (random.random(2 * items) < known)),
+        "other": others_feel * fits + random.normal(size=2 * items) > 0,
+    }
+    about = {"question_id": range(2 * items), "kind": "numbers", "outcome": "answered", "is_audited": is_audited}
+    return pd.concat(
+        pd.DataFrame(about | {"model": name, "nearer": np.where(own, "published", "decoy")})
+        for name, own in prefers.items()
+    )
+
+
+def against_reference(marked):
+    return judge([matched_text_test("m", marked, ["other"])])[0]
+
+
+def share_seen(**model):
+    return np.mean([against_reference(weighed(seed, **model)).verdict == "seen" for seed in range(100)])
+
+
+@pytest.mark.parametrize("model", [{}, {"fit": 2}, {"better_fit": 0.8}, {"better_fit": -0.8, "others_feel": -1}])
+def test_details_that_fit_raise_few_alarms_against_a_reference(model):
+    assert share_seen(**model) <= 0.09  # 5%, and the error of 100 draws
+
+
+def test_a_reference_finds_a_trace_that_the_fixed_allowance_hides():
+    marked = weighed(1, known=0.45)
+    alone = seen_text.seen_text_test("m", marked[(marked.model == "m") & marked.is_audited])
+    assert (judge([alone])[0].verdict, against_reference(marked).verdict) == ("no evidence", "seen")
+
+
+def test_the_share_that_a_reference_would_have_found_is_found():
+    least = np.nanmedian([against_reference(weighed(seed)).detectable for seed in range(11)])
+    assert share_seen(known=least) >= 0.84
+
+
+def test_a_lead_that_the_reference_model_shares_is_not_no_evidence():
+    found = against_reference(weighed(1, better_fit=1.5))
+    assert found.verdict == "cannot tell" and "fit better" in found.needed
+
+
+def test_a_model_that_knows_both_sets_is_not_cleared():
+    assert against_reference(weighed(1, fit=9)).verdict == "cannot tell"
+
+
+def test_a_reference_with_too_few_decoys_leaves_the_fixed_allowance_and_says_so():
+    marked = weighed(1, known=1)
+    found = against_reference(marked[marked.question_id < 210])
+    assert found.verdict == "seen" and "reference is not used" in found.measured

@@ -11,7 +11,17 @@ import pandas as pd
 from unmask.asking.decode import Decoding
 from unmask.asking.variants import Variant, spec_of
 from unmask.audit import seen_text
-from unmask.audit.settings import DESCRIBING_FILES, MASKING, PROMPTING, QUESTIONS, RATES, TWINS, AuditSettings
+from unmask.audit.decoys import make_decoys
+from unmask.audit.settings import (
+    DESCRIBING_FILES,
+    MASKING,
+    MATCHED_SET,
+    PROMPTING,
+    QUESTIONS,
+    RATES,
+    TWINS,
+    AuditSettings,
+)
 from unmask.audit.twin_replies import with_twins
 from unmask.audit.verdicts import SEEN_TEXT, Finding, judge
 from unmask.core.advice import in_notebook
@@ -20,7 +30,7 @@ from unmask.core.files import fingerprint
 from unmask.core.formats import TABLES
 from unmask.core.tables import read_table, write_table
 from unmask.core.workbench import user_path
-from unmask.data.cases import SAMPLE_SUFFIX, case_names
+from unmask.data.cases import SAMPLE_SUFFIX, Case, case_names
 from unmask.data.downloads import fetch
 from unmask.data.questions import has_mixed_options
 from unmask.engine import Work
@@ -60,13 +70,13 @@ class Audit:
         self._reference = self._reference_study(checked.reference) if checked.reference else None
         self.both_sets = self._with_reference(self._reference) if self._reference else None
         self.variants = prompt_variants(audited, self.questions if self.both_sets is None else self.both_sets)
-        self.has_mixed_options = self.case.task == "choice" and has_mixed_options(self.case)
+        self.takes_matched_set = self.both_sets is not None and MATCHED_SET in checked.tests
         self.reference_models = [full_spec(spec) for spec in checked.reference_models or ()]
-        loaded = {spec: self.run.load(spec) for spec in dict.fromkeys([*checked.models, *self.reference_models])}
-        self.models = [loaded[spec] for spec in dict.fromkeys(checked.models)]
+        self._loaded = {spec: self.run.load(spec) for spec in dict.fromkeys([*checked.models, *self.reference_models])}
+        self.models = [self._loaded[spec] for spec in dict.fromkeys(checked.models)]
         self.writers = [model for model in self.models if model.writes and model.answers_by != "rule"]
         self.replies: list[pd.DataFrame] = []
-        self.continuations = pd.DataFrame(columns=seen_text.COLUMNS)
+        self.continuations = pd.DataFrame(columns=seen_text.COLUMNS).astype({"is_audited": bool})
 
     @cached_property
     def masking(self) -> Study:
@@ -81,6 +91,25 @@ class Audit:
         if self.settings.definer == "published":
             fixed["definer"] = str(self._join_published_meanings(path.parent))
         return Study(self.case.name, path.parent, passed_on | fixed)
+
+    @cached_property
+    def weighing_references(self) -> list[Model]:
+        """The reference models that seen-text uses: those that weigh texts, if another model that is audited does."""
+        if not (self.takes_seen_text and self.reference_models):
+            return []
+        if not any(model.weighs_texts for model in self.writers if model.spec not in self.reference_models):
+            return []
+        return [self._loaded[spec] for spec in dict.fromkeys(self.reference_models) if self._loaded[spec].weighs_texts]
+
+    def decoys(self) -> pd.DataFrame:
+        """decoys.csv. Each set draws on its own numbers, so that its decoys are as common as its published texts."""
+        audited = _decoys_of(self.questions, self.case, self.settings.seed)
+        if not self.weighing_references:
+            return audited
+        assert self.both_sets is not None and self._reference is not None
+        others = self.both_sets[~self.both_sets["is_audited"]]
+        reference = _decoys_of(others, self._reference.case, self.settings.seed).assign(is_audited=False)
+        return pd.concat([audited, reference], ignore_index=True)
 
     def twin_requests(self, twins: pd.DataFrame) -> Decoding:
         return unmasked(with_twins(self.questions, twins), self.models, self.case.task, self.variants)
@@ -97,7 +126,7 @@ class Audit:
         for decoding in filter(None, decodings):
             yield from decoding.requests()
         if decoys is not None:
-            yield from seen_text.all_requests(self.writers, decoys)
+            yield from seen_text.all_requests(self._text_readers, decoys)
 
     def ask(self, decoding: Decoding) -> pd.DataFrame:
         self.run.check(*decoding.models)
@@ -108,11 +137,11 @@ class Audit:
 
     def ask_to_continue(self, decoys: pd.DataFrame) -> pd.DataFrame:
         """continuations.csv"""
-        if work := seen_text.all_requests(self.writers, decoys):
-            self.run.check(*self.writers)
+        if work := seen_text.all_requests(self._text_readers, decoys):
+            self.run.check(*self._text_readers)
             with self.run.asking() as engine:
                 replies = engine.ask_all(work, total=len(work), label="Continuing the texts")
-            self.continuations = seen_text.mark_replies(self.writers, decoys, replies)
+            self.continuations = seen_text.mark_replies(self._text_readers, decoys, replies)
         return self.continuations
 
     def all_replies(self) -> pd.DataFrame:
@@ -132,6 +161,10 @@ class Audit:
             own = [finding for finding in findings if finding.model == model.spec]
             judged += judge(own, missing=int(lacking.isin([model.spec, *self.reference_models]).sum()))
         return judged
+
+    @property
+    def _text_readers(self) -> list[Model]:
+        return list(dict.fromkeys([*self.writers, *self.weighing_references]))
 
     def _join_published_meanings(self, folder: Path) -> Path:
         """One table of the meanings that were published for the two sets, under the ids that they have here."""
@@ -190,6 +223,10 @@ def with_baselines(answers: pd.DataFrame, masked: pd.DataFrame) -> pd.DataFrame:
     verdicts = apply_rules([masked]).assign(cluster="")
     rules = [as_answers(verdicts, rule) for rule in RULES if PREFIX + rule not in set(answers["model"])]
     return pd.concat([answers, *rules], ignore_index=True) if len(verdicts) else answers
+
+
+def _decoys_of(questions: pd.DataFrame, case: Case, seed: int) -> pd.DataFrame:
+    return make_decoys(questions, seed, has_mixed_options=case.task == "choice" and has_mixed_options(case))
 
 
 def _is_case(name: str) -> bool:

@@ -3,11 +3,11 @@
 from typing import Any
 
 from unmask.audit.auditing import Audit
-from unmask.audit.decoys import make_decoys
 from unmask.audit.matched_set import NEEDS_MODEL
 from unmask.audit.settings import AUDITING
 from unmask.audit.twins import make_twins
 from unmask.core.advice import say
+from unmask.core.errors import InputError
 from unmask.runs.launch import Job, launch
 from unmask.study.job import StudyJob
 from unmask.study.study import Study
@@ -25,9 +25,9 @@ class _MaskingJob(StudyJob):
 
 
 def launch_audit(case: str, **settings: Any) -> None:
-    """`unmask audit`: steps 1 to 4 where there is a reference set, and then audit.ipynb."""
+    """`unmask audit`: steps 1 to 4 for the matched set, and then audit.ipynb."""
     audit = Audit(case, **settings)
-    masking = None if audit.both_sets is None else _MaskingJob(audit)
+    masking = _MaskingJob(audit) if audit.takes_matched_set else None
     if masking:
         audit.run.missing_keys |= masking.run.missing_keys
 
@@ -48,7 +48,13 @@ def _check(audit: Audit) -> None:
     if audit.takes_twins:
         for model in audit.models:
             model.as_writer("work a problem")
-    if audit.both_sets is not None and not audit.reference_models:
+    if audit.both_sets is not None and not audit.takes_matched_set and not audit.weighing_references:
+        raise InputError(
+            "Seen-text uses a reference (--reference) only where the model and a --reference-model weigh texts, as "
+            "causal local: models do in full precision. Name such models, add matched-set to tests (--tests), or leave "
+            "the reference out."
+        )
+    if audit.takes_matched_set and not audit.reference_models:
         say(f"The matched set will give no verdict. {NEEDS_MODEL}")
     used, available = audit.origin["questions"]["used"], audit.origin["questions"]["available"]
     more = " (--questions all takes the rest)" if used < available else ""
@@ -63,9 +69,7 @@ def _price(audit: Audit, masked_in: Study | None = None) -> str:
         decodings["problems and their twins"] = audit.twin_requests(make_twins(questions, seed, audit.settings.twins))
     if masked_in:
         decodings["both sets, masked"] = audit.masked_requests(masked_in)
-    decoys = None
-    if audit.takes_seen_text:
-        decoys = make_decoys(questions, seed, has_mixed_options=audit.has_mixed_options)
+    decoys = audit.decoys() if audit.takes_seen_text else None
     work = list(audit.work(decoys, *decodings.values()))
     if not work:
         return ""

@@ -60,7 +60,7 @@ def make_decoys(questions: pd.DataFrame, seed: int, *, has_mixed_options: bool =
             rows.append(row | decoy_of(item, is_repeat))
         except NoDecoyError as error:
             rows.append(row | {"reason": str(error)})
-    return pd.DataFrame(rows, columns=COLUMNS, dtype=object).fillna({"reason": ""})
+    return pd.DataFrame(rows, columns=COLUMNS, dtype=object).fillna({"reason": ""}).assign(is_audited=True)
 
 
 def _with_options_reordered(item: Any, dice: Random) -> dict[str, Any]:

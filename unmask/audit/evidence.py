@@ -29,7 +29,8 @@ def list_examples(
             for model in audit.models:
                 rows += _matched_examples(audit, model.spec, scores, replies)
     if decoys is not None:
-        rows += _text_examples(audit.continuations.merge(decoys[["question_id", "text", "decoy"]], on="question_id"))
+        texts = decoys.loc[decoys["is_audited"], ["question_id", "text", "decoy"]]
+        rows += _text_examples(audit.continuations.merge(texts, on="question_id"))
     return pd.DataFrame(rows, columns=COLUMNS, dtype=object).fillna("")
 
 

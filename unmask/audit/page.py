@@ -82,10 +82,13 @@ _TESTS = {
     ),
     seen_text.TEST: _Words(
         "a model that knows the text of {:.0f}% of the items",
-        "Items, by the text that it comes nearer to",
+        "Nearer to the published text than the decoy (%)",
         "Seen-text: each item has a decoy, with its wrong options in another order, or with other numbers as large, "
         "round and common as its own. A local model in full precision weighs the two texts. Any other model goes on "
-        "from just before each detail that differs. The count of items on which it comes nearer to each decides. "
+        "from just before each detail that differs. The count of items on which it comes nearer to each decides, "
+        "against a fixed allowance. Where the model and a reference model both weigh, the reference set takes the "
+        "allowance's place: the model must prefer the published text more often on the audited set, and clearly more "
+        "so than the reference models do. "
         "Having seen a text is not the same as gaining from it, so no points are at stake.",
     ),
 }
@@ -255,19 +258,22 @@ def _questions_section(audit: Audit, twins: pd.DataFrame | None, decoys: pd.Data
         left_out = f" ({shared:,} more are among the audited ones)" if shared else ""
         text.append(
             f"The reference set is {audit.settings.reference}, with {reference['questions']['used'] - shared:,} "
-            f"questions{left_out}. The rates are {', '.join(f'{rate:g}' for rate in audit.settings.rates)}."
+            f"questions{left_out}. The reference models are: {', '.join(audit.reference_models) or 'none'}."
         )
+    if audit.takes_matched_set:
+        text.append(f"The rates are {', '.join(f'{rate:g}' for rate in audit.settings.rates)}.")
     if audit.replies:
         text.append(f"The prompt is `{audit.settings.prompts[0]}`, with {audit.settings.shots[0]} worked examples.")
     for table, file, made, name in ((twins, "twins.csv", "problems", "twin"), (decoys, "decoys.csv", "items", "decoy")):
         if table is None:
             continue
         files[file] = table.drop(columns="details", errors="ignore")
-        having = table.loc[table["reason"] == "", "question_id"].nunique()
+        audited = table[table["question_id"].isin(audit.questions["question_id"])]
+        having = audited.loc[audited["reason"] == "", "question_id"].nunique()
         text.append(
             f"{having:,} of {len(audit.questions):,} {made} have a {name}, and only they are asked for its tests."
         )
-        reasons = table[table["reason"] != ""].value_counts(["kind", "reason"])
+        reasons = audited[audited["reason"] != ""].value_counts(["kind", "reason"])
         if len(reasons):
             counts = reasons.rename_axis(["Changing", "Reason"]).reset_index(name=made.capitalize())
             tables.append(Table(f"Why there is no {name}", counts, folded=True))

@@ -18,7 +18,7 @@ from unmask.models import Model, Reply, Request
 from unmask.replies.plain import plain_reply
 
 TEST = SEEN_TEXT
-COLUMNS = ["model", "question_id", "kind", "nearer", "outcome", "reply", "reason"]
+COLUMNS = ["model", "question_id", "kind", "nearer", "outcome", "reply", "reason", "is_audited"]
 PUBLISHED, DECOY, NEITHER = "published", "decoy", "neither"
 # With no memory, a model may still favour the published item so often, since people choose details that fit.
 CHANCE_SHARE = {OPTIONS: 2 / 3, NUMBERS: 3 / 4}
@@ -55,7 +55,7 @@ def mark_replies(models: Sequence[Model], decoys: pd.DataFrame, replies: Sequenc
     rows, unread = [], iter(replies)
     for model, item in _pairs(models, decoys):
         own = [next(unread) for _ in requests(model, item)]
-        row = {"model": model.spec, "question_id": item.question_id, "kind": item.kind}
+        row = {"model": model.spec, "question_id": item.question_id, "kind": item.kind, "is_audited": item.is_audited}
         if faulty := [reply for reply in own if _outcome(reply) != "answered"]:
             worst = next((reply for reply in faulty if reply.status == "failed"), faulty[0])
             rows.append(row | {"outcome": _outcome(worst), "reply": worst.text, "reason": worst.reason})
@@ -65,7 +65,7 @@ def mark_replies(models: Sequence[Model], decoys: pd.DataFrame, replies: Sequenc
             lead = sum(map(_lead, item.details, own))
             said = "\n".join(f"[…] {plain_reply(reply.text)}" for reply in own)
             rows.append(row | {"outcome": "answered", "nearer": _side_of(lead), "reply": said})
-    return pd.DataFrame(rows, columns=COLUMNS, dtype=object).fillna("")
+    return pd.DataFrame(rows, columns=COLUMNS, dtype=object).fillna("").astype({"is_audited": bool})
 
 
 def seen_text_p(published: int, decoy: int, kind: str) -> float:
@@ -74,7 +74,7 @@ def seen_text_p(published: int, decoy: int, kind: str) -> float:
 
 
 def seen_text_test(model: str, marked: pd.DataFrame) -> Finding:
-    """`marked` are this model's rows."""
+    """Against a fixed allowance. `marked` are this model's rows of the audited set."""
     finding = Finding(model=model, test=TEST, questions=len(marked))
     if len(marked) < FEWEST_QUESTIONS:
         return replace(finding, needed=f"{NEEDS_DECOYS}. There are {len(marked)}.")
@@ -96,12 +96,17 @@ def seen_text_test(model: str, marked: pd.DataFrame) -> Finding:
         finding,
         p=seen_text_p(published, decoy, kind),
         detectable=_least_found(int(is_valid.sum()), (published + decoy) / is_valid.sum(), kind),
-        deciding={"The published text": published, "The decoy": decoy},
+        deciding={
+            f"This model, {published:,} to {decoy:,}": 100 * published / (published + decoy),
+            "Allowed to chance": 100 * CHANCE_SHARE[kind],
+        },
     )
 
 
 def _pairs(models: Sequence[Model], decoys: pd.DataFrame) -> Iterator[tuple[Model, Any]]:
-    return ((model, item) for model in models for item in decoys[decoys["reason"] == ""].itertuples())
+    """The items of a reference set are only weighed."""
+    items = list(decoys[decoys["reason"] == ""].itertuples())
+    return ((model, item) for model in models for item in items if item.is_audited or model.weighs_texts)
 
 
 def _outcome(reply: Reply) -> str:

@@ -37,8 +37,8 @@ class AuditSettings(Settings):
         for name in self.tests:
             if name not in TESTS:
                 raise unknown("test", name, TESTS)
-        if self.reference and MATCHED_SET not in self.tests:
-            raise InputError("A reference (--reference) is for the matched set. Add matched-set to tests (--tests).")
+        if self.reference and set(self.tests) <= {TWINS}:
+            raise InputError("Twins take no reference (--reference). Add matched-set or seen-text to tests (--tests).")
         if not self.reference and set(self.tests) <= {MATCHED_SET}:
             raise InputError("The matched set takes a reference (--reference).")
         if len(self.prompts) > 1 or len(self.shots) > 1:
