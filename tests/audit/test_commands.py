@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.support.scripted_server import server  # noqa: F401
+from tests.support.scripted_server import Fault, server  # noqa: F401
 from tests.support.studies import QUESTIONS, write_questions
 from unmask.audit.auditing import Audit
 from unmask.audit.command import launch_audit
@@ -337,3 +337,28 @@ def test_a_dry_run_counts_once_what_both_tests_ask(server, capsys):  # noqa: F81
     [to_send] = re.findall(r"openai:gpt-4o(?: +\d+){3} +(\d+)", capsys.readouterr().out)
     assert int(to_send) == 2 * 4 * 2 + (twins.reason == "").sum()  # two sets at two rates, and the twins
     assert not server.requests
+
+
+def weighing(seen, known):
+    """The model `knows` finds the known texts likeliest. Otherwise a text's weight is a matter of chance."""
+    text = seen.body["prompt"]
+    weight = 0.0 if seen.body["model"] == "knows" and text in known else -random.Random(text).random()
+    return Fault(200, {"choices": [{"text": text, "logprobs": {"token_logprobs": [None, weight, 0.0]}}]})
+
+
+def test_seen_text_is_set_against_a_reference_without_masking(server):  # noqa: F811
+    dice = random.Random(1)
+    texts = [f"Farm x{n} has {dice.randrange(129, 255, 2)} hens. How many?" for n in range(160)]
+    for name, own in (("old", texts[:80]), ("new", texts[80:])):
+        write_questions(Path(f"{name}.jsonl"), [{"question": text, "answer": "250"} for text in own])
+    server.script = lambda seen: weighing(seen, known=texts[:80])
+    settings = {"data": "old.jsonl", "tests": "seen-text", "reference": "new.jsonl"}
+    settings |= {"models": ["openai:knows", "openai:clean"], "reference_models": ["openai:older"]}
+    with pytest.raises(InputError, match="weigh texts"):
+        launch_audit("hens", **settings)
+    run_cells(case="hens", model_options={"prompt_logprobs": True}, **settings)
+    assert overall("hens").verdict.tolist() == ["seen", "no evidence"]
+    assert "in the reference set" in overall("hens").detail.iloc[0]
+    evidence = pd.read_csv("outputs/audit/hens/evidence.csv")
+    assert set(evidence.model) == {"openai:knows"} and evidence.question.isin(texts[:80]).all()
+    assert not Path("outputs/audit/hens/steps").exists()

@@ -10,6 +10,7 @@ import pytest
 from tests.support.asking import SCHEMA, ask_once, numbered, statuses
 from tests.support.scripted_server import KEY, Fault, ScriptedServer, error
 from unmask.core.errors import InputError
+from unmask.engine.ledger import most_input_tokens
 from unmask.models import PassingError, RejectedError, Request, ServiceError, load_model
 from unmask.models.faults import retry_after
 
@@ -230,3 +231,39 @@ def test_list_prices_are_known_offline_and_name_their_source(server, spec, price
     price = load_model(spec).price()
     assert (price.input, price.output) == pytest.approx(prices)
     assert price.source.startswith("genai-prices 0.")
+
+
+WEIGHING = {"prompt_logprobs": True, "input_price": 1, "output_price": 1}
+TWO_TEXTS = Request.continuing("", choices=("5 hens", "6 hens"))
+
+
+def echo(*logprobs):
+    choice = {"text": "", "logprobs": {"token_logprobs": list(logprobs)}, "finish_reason": "length"}
+    return Fault(200, {"choices": [choice], "usage": {"prompt_tokens": 3, "completion_tokens": 1}})
+
+
+def test_texts_are_weighed_without_the_token_that_the_server_adds(server):
+    server.queue(echo(None, -2.0, -1.0, -0.1), echo(None, -1.0, -1.0, -9.0), "hello")
+    model = load_model("openai:served", WEIGHING)
+    weighed, chatted = model.complete([TWO_TEXTS, Request.of("Hello?")])
+    assert (weighed.text, weighed.input_tokens, chatted.text) == ("6 hens", 6, "hello")
+    assert [seen.path for seen in server.requests] == ["/v1/completions"] * 2 + ["/v1/chat/completions"]
+    assert server.requests[0].body == {
+        "model": "served",
+        "prompt": "5 hens",
+        "echo": True,
+        "logprobs": 1,
+        "max_tokens": 1,
+    }
+
+
+@pytest.mark.parametrize("response", [echo(), echo(-0.5), echo(None, None, -1.0)])
+def test_a_server_that_echoes_no_probabilities_stops_the_run(server, response):
+    server.queue(response)
+    with pytest.raises(ServiceError, match="no log-probabilities for a prompt"):
+        load_model("openai:served", WEIGHING).complete([TWO_TEXTS])
+
+
+def test_texts_to_weigh_are_priced_and_leave_the_stored_chat_replies_valid(server):
+    assert most_input_tokens(Request.continuing("", choices=("a" * 500, "b" * 500))) > 1000
+    assert load_model("openai:served", WEIGHING).identity() == load_model("openai:served").identity()

@@ -84,3 +84,8 @@ def test_the_digest_and_the_models_are_found(real):
     assert (len(model.identity()["digest"]), model.identity()["num_ctx"]) == (64, 8192)
     (line,) = [line for line in provider_readiness() if line.subject == "Ollama"]
     assert line.is_ready and model.name in line.detail
+
+
+def test_it_gives_no_probabilities_for_a_prompt_and_we_say_so(real, engine):
+    with pytest.raises(ServiceError, match="no log-probabilities for a prompt"):
+        engine.ask(real("openai", prompt_logprobs=True), [Request.continuing("", choices=("5 hens", "6 hens"))])

@@ -146,7 +146,7 @@ class ScriptedServer:
     def __enter__(self):
         self.app.add_routes(
             [
-                web.post("/{prefix:.*}chat/completions", self._complete),
+                web.post("/{prefix:.*}completions", self._complete),
                 web.post("/v1/messages", self._complete),
                 web.post("/api/chat", self._complete),
                 web.route("*", "/api/{topic:version|tags|show}", self._describe_ollama),

@@ -51,8 +51,8 @@ def _check(audit: Audit) -> None:
     if audit.both_sets is not None and not audit.takes_matched_set and not audit.weighing_references:
         raise InputError(
             "Seen-text uses a reference (--reference) only where the model and a --reference-model weigh texts, as "
-            "causal local: models do in full precision. Name such models, add matched-set to tests (--tests), or leave "
-            "the reference out."
+            "causal local: models do in full precision, and vLLM's with the model option prompt_logprobs=true. Name "
+            "such models, add matched-set to tests (--tests), or leave the reference out."
         )
     if audit.takes_matched_set and not audit.reference_models:
         say(f"The matched set will give no verdict. {NEEDS_MODEL}")

@@ -84,7 +84,7 @@ _TESTS = {
         "a model that knows the text of {:.0f}% of the items",
         "Nearer to the published text than the decoy (%)",
         "Seen-text: each item has a decoy, with its wrong options in another order, or with other numbers as large, "
-        "round and common as its own. A local model in full precision weighs the two texts. Any other model goes on "
+        "round and common as its own. A model that gives a text's probability weighs the two. Any other model goes on "
         "from just before each detail that differs. The count of items on which it comes nearer to each decides, "
         "against a fixed allowance. Where the model and a reference model both weigh, the reference set takes the "
         "allowance's place: the model must prefer the published text more often on the audited set, and clearly more "

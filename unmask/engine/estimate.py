@@ -50,6 +50,7 @@ class _ModelCounts:
     def add_to_send(self, model: Model, request: Request) -> None:
         self.to_send += 1
         text = "".join(f"<|{role}|>\n{content}" for role, content in request.messages)
+        text += "".join(request.texts_to_weigh)
         text += json.dumps(request.schema, default=dict) if request.schema else ""
         self.characters += len(text)
         if self.to_send <= _COUNTED_IN_FULL or self.to_send % _SAMPLE_EVERY == 0:

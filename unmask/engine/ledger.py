@@ -153,7 +153,8 @@ class Ledger:
 def most_input_tokens(request: Request) -> int:
     """No token is shorter than a byte."""
     schema = len(json.dumps(request.schema, default=dict)) if request.schema else 0
-    return schema + sum(len(text.encode(errors="replace")) + _FRAMING_TOKENS for _, text in request.messages)
+    texts = request.texts_to_weigh or [text for _, text in request.messages]
+    return schema + sum(len(text.encode(errors="replace")) + _FRAMING_TOKENS for text in texts)
 
 
 def worst_cost(price: Price, input_tokens: int, output_tokens: int) -> float:

@@ -57,6 +57,10 @@ class Request:
     def is_bare_text(self) -> bool:
         return self.messages[0].role == "assistant"
 
+    @property
+    def texts_to_weigh(self) -> list[str]:
+        return [self.messages[0].content + choice for choice in self.choices] if self.is_bare_text else []
+
 
 @dataclass(frozen=True, slots=True)
 class Reply:
@@ -115,7 +119,7 @@ class Model:
     code_brackets = "<>"  # what stands round a code in this model's prompts
     writes = True  # False for a classifier
     continues_text = False  # whether it takes `Request.continuing`
-    weighs_texts = False  # whether such a request may have whole texts as its `choices`
+    weighs_texts = False  # whether it takes one with whole texts as its `choices`
     reasons = False  # whether it is known to spend output tokens on thinking
 
     def __init__(self, spec: str, options: ModelOptions) -> None:

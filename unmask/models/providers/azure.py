@@ -35,7 +35,7 @@ class AzureModel(OpenAIModel):
     def missing_model_fix(self) -> str:
         return "After azure: comes the name of a deployment in this resource, which need not be the model's."
 
-    def _path(self) -> str:
+    def _path(self, body: dict[str, Any]) -> str:
         if self.options.api_version:
             return f"/openai/deployments/{self.name}/chat/completions?api-version={self.options.api_version}"
         return "/openai/v1/chat/completions"

@@ -153,8 +153,7 @@ class LocalModel(Model):
     def _documents(self, request: Request) -> list[Tokens]:
         """The bare text, followed by each of the choices if it has any."""
         backend: Any = self._backend
-        start = request.messages[0].content
-        return [backend.encode_document(start + choice) for choice in request.choices or [""]]
+        return [backend.encode_document(text) for text in request.texts_to_weigh or [request.messages[0].content]]
 
     def _weigh(self, request: Request) -> Reply:
         """The likeliest of the texts, or the first of those that tie."""
