@@ -278,6 +278,7 @@ def test_a_calculation_is_judged_by_its_last_quantity():
     run_cells(case="mskcal-generated", questions=30, models=["python:mine"])
     [verdict] = overall("mskcal-generated").itertuples()
     assert (verdict.verdict, verdict.effect) == ("memorised", 1)
+    assert "(0.0 to 100.0) points" not in Path("outputs/audit/mskcal-generated/report.html").read_text()
 
 
 def test_the_page_opens_with_the_scores_the_count_and_a_twin(capsys):
@@ -340,10 +341,12 @@ def test_a_dry_run_counts_once_what_both_tests_ask(server, capsys):  # noqa: F81
 
 
 def weighing(seen, known):
-    """The model `knows` finds the known texts likeliest. Otherwise a text's weight is a matter of chance."""
-    text = seen.body["prompt"]
-    weight = 0.0 if seen.body["model"] == "knows" and text in known else -random.Random(text).random()
-    return Fault(200, {"choices": [{"text": text, "logprobs": {"token_logprobs": [None, weight, 0.0]}}]})
+    """As vLLM. All models agree on how likely a text is, but `knows` finds the known texts likeliest."""
+    choices = []
+    for index, text in enumerate(seen.body["prompt"]):
+        weight = 0.0 if seen.body["model"] == "knows" and text in known else -random.Random(text).random()
+        choices.append({"index": index, "text": "", "prompt_logprobs": [None, {"1": {"logprob": weight}}]})
+    return Fault(200, {"choices": choices})
 
 
 def test_seen_text_is_set_against_a_reference_without_masking(server):  # noqa: F811
@@ -362,3 +365,7 @@ def test_seen_text_is_set_against_a_reference_without_masking(server):  # noqa: 
     evidence = pd.read_csv("outputs/audit/hens/evidence.csv")
     assert set(evidence.model) == {"openai:knows"} and evidence.question.isin(texts[:80]).all()
     assert not Path("outputs/audit/hens/steps").exists()
+
+    server.requests.clear()
+    run_cells(case="hens", model_options={"prompt_logprobs": True}, **settings | {"questions": 10})
+    assert len(server.requests) <= 2 * 10 and set(overall("hens").verdict) == {"cannot tell"}

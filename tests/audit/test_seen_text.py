@@ -136,7 +136,16 @@ def share_seen(**model):
     return np.mean([against_reference(weighed(seed, **model)).verdict == "seen" for seed in range(100)])
 
 
-@pytest.mark.parametrize("model", [{}, {"fit": 2}, {"better_fit": 0.8}, {"better_fit": -0.8, "others_feel": -1}])
+@pytest.mark.parametrize(
+    "model",
+    [
+        {},
+        {"fit": 2},
+        {"better_fit": 0.8},
+        {"better_fit": 0.5, "others_feel": 0},
+        {"better_fit": 0.5, "others_feel": 0.6},
+    ],
+)
 def test_details_that_fit_raise_few_alarms_against_a_reference(model):
     assert share_seen(**model) <= 0.09  # 5%, and the error of 100 draws
 
@@ -157,8 +166,24 @@ def test_a_lead_that_the_reference_model_shares_is_not_no_evidence():
     assert found.verdict == "cannot tell" and "fit better" in found.needed
 
 
-def test_a_model_that_knows_both_sets_is_not_cleared():
-    assert against_reference(weighed(1, fit=9)).verdict == "cannot tell"
+@pytest.mark.parametrize("model", [{"fit": 9, "others_feel": 0}, {"fit": 2}])
+def test_a_model_that_may_know_both_sets_is_neither_accused_nor_cleared(model):
+    found = against_reference(weighed(2, **model))
+    assert found.verdict == "cannot tell" and "seen both sets" in found.needed
+
+
+def test_memory_is_not_cleared_where_the_audited_details_fit_worse():
+    unequal = {"fit": 0.8, "better_fit": -0.8, "items": 300}
+    verdicts = [against_reference(weighed(seed, known=0.47, **unequal)).verdict for seed in range(20)]
+    assert "no evidence" not in verdicts
+
+
+def test_an_item_that_opens_like_a_refusal_is_weighed_and_a_tie_is_for_neither():
+    weigher = SimpleNamespace(spec="m", weighs_texts=True)
+    item = {"question_id": "q", "kind": "numbers", "text": "I can't pay 5.", "decoy": "I can't pay 6.", "reason": ""}
+    replies = [Reply("complete", item["text"]), Reply("complete", "")]
+    marked = seen_text.mark_replies([weigher], pd.DataFrame([item, item]).assign(is_audited=True), replies)
+    assert marked.nearer.tolist() == ["published", "neither"]
 
 
 def test_a_reference_with_too_few_decoys_leaves_the_fixed_allowance_and_says_so():

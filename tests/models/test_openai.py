@@ -237,30 +237,26 @@ WEIGHING = {"prompt_logprobs": True, "input_price": 1, "output_price": 1}
 TWO_TEXTS = Request.continuing("", choices=("5 hens", "6 hens"))
 
 
-def echo(*logprobs):
-    choice = {"text": "", "logprobs": {"token_logprobs": list(logprobs)}, "finish_reason": "length"}
-    return Fault(200, {"choices": [choice], "usage": {"prompt_tokens": 3, "completion_tokens": 1}})
+def weighed(*texts):
+    """vLLM's response, for the log-probabilities of each text's tokens but the first."""
+    places = [[None, *({"7": {"logprob": value, "rank": 3}} for value in text)] for text in texts]
+    choices = [{"index": index, "text": "x", "prompt_logprobs": own} for index, own in enumerate(places)]
+    return Fault(200, {"choices": choices[::-1], "usage": {"prompt_tokens": 6, "completion_tokens": 2}})
 
 
-def test_texts_are_weighed_without_the_token_that_the_server_adds(server):
-    server.queue(echo(None, -2.0, -1.0, -0.1), echo(None, -1.0, -1.0, -9.0), "hello")
-    model = load_model("openai:served", WEIGHING)
-    weighed, chatted = model.complete([TWO_TEXTS, Request.of("Hello?")])
-    assert (weighed.text, weighed.input_tokens, chatted.text) == ("6 hens", 6, "hello")
+def test_vllm_weighs_both_texts_in_one_request_and_a_tie_prefers_neither(server):
+    server.queue(weighed([-2.0, -1.0], [-1.0, -1.5]), weighed([-1.0], [-1.0]), "hello")
+    replies = load_model("openai:served", WEIGHING).complete([TWO_TEXTS, TWO_TEXTS, Request.of("Hello?")])
+    assert [reply.text for reply in replies] == ["6 hens", "", "hello"] and replies[0].input_tokens == 6
     assert [seen.path for seen in server.requests] == ["/v1/completions"] * 2 + ["/v1/chat/completions"]
-    assert server.requests[0].body == {
-        "model": "served",
-        "prompt": "5 hens",
-        "echo": True,
-        "logprobs": 1,
-        "max_tokens": 1,
-    }
+    sent = {"model": "served", "prompt": ["5 hens", "6 hens"], "prompt_logprobs": 0, "max_tokens": 1}
+    assert server.requests[0].body == sent
 
 
-@pytest.mark.parametrize("response", [echo(), echo(-0.5), echo(None, None, -1.0)])
-def test_a_server_that_echoes_no_probabilities_stops_the_run(server, response):
+@pytest.mark.parametrize("response", [Fault(200, {"choices": [{"index": 0, "text": "x"}]}), Fault(400, "no lists")])
+def test_a_server_that_cannot_weigh_stops_the_run(server, response):
     server.queue(response)
-    with pytest.raises(ServiceError, match="no log-probabilities for a prompt"):
+    with pytest.raises(ServiceError, match="prompt_logprobs is for vLLM"):
         load_model("openai:served", WEIGHING).complete([TWO_TEXTS])
 
 

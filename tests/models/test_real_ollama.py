@@ -87,5 +87,5 @@ def test_the_digest_and_the_models_are_found(real):
 
 
 def test_it_gives_no_probabilities_for_a_prompt_and_we_say_so(real, engine):
-    with pytest.raises(ServiceError, match="no log-probabilities for a prompt"):
+    with pytest.raises(ServiceError, match="prompt_logprobs is for vLLM"):
         engine.ask(real("openai", prompt_logprobs=True), [Request.continuing("", choices=("5 hens", "6 hens"))])

@@ -23,7 +23,7 @@ from unmask.audit.settings import (
     AuditSettings,
 )
 from unmask.audit.twin_replies import with_twins
-from unmask.audit.verdicts import SEEN_TEXT, Finding, judge
+from unmask.audit.verdicts import FEWEST_QUESTIONS, SEEN_TEXT, Finding, judge
 from unmask.core.advice import in_notebook
 from unmask.core.errors import InputError
 from unmask.core.files import fingerprint
@@ -95,16 +95,17 @@ class Audit:
     @cached_property
     def weighing_references(self) -> list[Model]:
         """The reference models that seen-text uses: those that weigh texts, if another model that is audited does."""
-        if not (self.takes_seen_text and self.reference_models):
+        if not self.takes_seen_text:
             return []
-        if not any(model.weighs_texts for model in self.writers if model.spec not in self.reference_models):
-            return []
-        return [self._loaded[spec] for spec in dict.fromkeys(self.reference_models) if self._loaded[spec].weighs_texts]
+        weighing = [self._loaded[spec] for spec in dict.fromkeys(self.reference_models)]
+        weighing = [model for model in weighing if model.weighs_texts]
+        is_of_use = any(model.weighs_texts for other in weighing for model in self.writers if model is not other)
+        return weighing if is_of_use else []
 
     def decoys(self) -> pd.DataFrame:
         """decoys.csv. Each set draws on its own numbers, so that its decoys are as common as its published texts."""
         audited = _decoys_of(self.questions, self.case, self.settings.seed)
-        if not self.weighing_references:
+        if not self.weighing_references or not _has_enough(audited):
             return audited
         assert self.both_sets is not None and self._reference is not None
         others = self.both_sets[~self.both_sets["is_audited"]]
@@ -126,7 +127,7 @@ class Audit:
         for decoding in filter(None, decodings):
             yield from decoding.requests()
         if decoys is not None:
-            yield from seen_text.all_requests(self._text_readers, decoys)
+            yield from seen_text.all_requests(self._text_readers(decoys), decoys)
 
     def ask(self, decoding: Decoding) -> pd.DataFrame:
         self.run.check(*decoding.models)
@@ -137,11 +138,12 @@ class Audit:
 
     def ask_to_continue(self, decoys: pd.DataFrame) -> pd.DataFrame:
         """continuations.csv"""
-        if work := seen_text.all_requests(self._text_readers, decoys):
-            self.run.check(*self._text_readers)
+        readers = self._text_readers(decoys)
+        if work := seen_text.all_requests(readers, decoys):
+            self.run.check(*readers)
             with self.run.asking() as engine:
                 replies = engine.ask_all(work, total=len(work), label="Continuing the texts")
-            self.continuations = seen_text.mark_replies(self._text_readers, decoys, replies)
+            self.continuations = seen_text.mark_replies(readers, decoys, replies)
         return self.continuations
 
     def all_replies(self) -> pd.DataFrame:
@@ -162,9 +164,9 @@ class Audit:
             judged += judge(own, missing=int(lacking.isin([model.spec, *self.reference_models]).sum()))
         return judged
 
-    @property
-    def _text_readers(self) -> list[Model]:
-        return list(dict.fromkeys([*self.writers, *self.weighing_references]))
+    def _text_readers(self, decoys: pd.DataFrame) -> list[Model]:
+        references = self.weighing_references if _has_enough(decoys[~decoys["is_audited"]]) else []
+        return list(dict.fromkeys([*self.writers, *references]))
 
     def _join_published_meanings(self, folder: Path) -> Path:
         """One table of the meanings that were published for the two sets, under the ids that they have here."""
@@ -227,6 +229,10 @@ def with_baselines(answers: pd.DataFrame, masked: pd.DataFrame) -> pd.DataFrame:
 
 def _decoys_of(questions: pd.DataFrame, case: Case, seed: int) -> pd.DataFrame:
     return make_decoys(questions, seed, has_mixed_options=case.task == "choice" and has_mixed_options(case))
+
+
+def _has_enough(decoys: pd.DataFrame) -> bool:
+    return bool((decoys["reason"] == "").sum() >= FEWEST_QUESTIONS)
 
 
 def _is_case(name: str) -> bool:

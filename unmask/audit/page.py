@@ -50,6 +50,7 @@ class _Words(NamedTuple):
     unit: str  # of the deciding numbers
     method: str
     scored_on: tuple[str, ...] = ()
+    least_axis: int = 20  # so that a small number gets a short bar
 
 
 _TESTS = {
@@ -90,6 +91,7 @@ _TESTS = {
         "allowance's place: the model must prefer the published text more often on the audited set, and clearly more "
         "so than the reference models do. "
         "Having seen a text is not the same as gaining from it, so no points are at stake.",
+        least_axis=100,
     ),
 }
 
@@ -147,12 +149,20 @@ def summarise(findings: Sequence[Finding]) -> str:
         if test.verdict == SEEN:
             sentences.append("So it has seen the text. That does not say how much of its score it owes to that.")
         elif test.verdict == overall.verdict == MEMORISED and test.effect == overall.effect:
-            stake = with_interval(test.effect, test.low, test.high)
-            sentences.append(f"Of its score, an estimated {stake} points could not have been earned without memory.")
+            sentences.append(_describe_stake(test))
         elif test.verdict == overall.verdict == NO_EVIDENCE:
             would_find = _TESTS[test.test].would_find.format(100 * test.detectable)
             sentences.append(f"This run would have found {would_find}.")
     return " ".join(filter(None, dict.fromkeys(sentences)))
+
+
+def _describe_stake(test: Finding) -> str:
+    if test.low <= 0:
+        return f"Up to {100 * test.high:.1f} points of its score are at stake, but it might have earned them anyway."
+    stake = with_interval(test.effect, test.low, test.high)
+    if test.test == twin_gap.TEST:
+        return f"It loses {stake} points on twins that are no harder, so at least that much of its score is at stake."
+    return f"Of its score, an estimated {stake} points could not have been earned without memory."
 
 
 def draw_tests(judged: Sequence[Finding], title: str) -> Figure | None:
@@ -173,7 +183,7 @@ def draw_tests(judged: Sequence[Finding], title: str) -> Figure | None:
             left.set_axis_off()
         _draw_bars(right, test.deciding, colour)
         right.set_xlabel(words.unit)
-        right.set_xlim(min(0, *test.deciding.values()), max(20, *test.deciding.values()))
+        right.set_xlim(min(0, *test.deciding.values()), max(words.least_axis, *test.deciding.values()))
         right.locator_params(axis="x", integer=True)
     return figure
 

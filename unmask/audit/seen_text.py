@@ -56,11 +56,12 @@ def mark_replies(models: Sequence[Model], decoys: pd.DataFrame, replies: Sequenc
     for model, item in _pairs(models, decoys):
         own = [next(unread) for _ in requests(model, item)]
         row = {"model": model.spec, "question_id": item.question_id, "kind": item.kind, "is_audited": item.is_audited}
-        if faulty := [reply for reply in own if _outcome(reply) != "answered"]:
+        if model.weighs_texts and own[0].status == "complete":  # An item that opens with "Sorry" is no refusal.
+            nearer = {item.text: PUBLISHED, item.decoy: DECOY}.get(own[0].text, NEITHER)
+            rows.append(row | {"outcome": "answered", "nearer": nearer})
+        elif faulty := [reply for reply in own if _outcome(reply) != "answered"]:
             worst = next((reply for reply in faulty if reply.status == "failed"), faulty[0])
             rows.append(row | {"outcome": _outcome(worst), "reply": worst.text, "reason": worst.reason})
-        elif model.weighs_texts:
-            rows.append(row | {"outcome": "answered", "nearer": PUBLISHED if own[0].text == item.text else DECOY})
         else:
             lead = sum(map(_lead, item.details, own))
             said = "\n".join(f"[…] {plain_reply(reply.text)}" for reply in own)

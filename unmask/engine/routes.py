@@ -129,7 +129,8 @@ class Routes:
                 "or an alias, the option model can name the real model instead."
             )
         if self._batch and not model.batches() and not _is_free(model):
-            raise InputError(f"--batch works with openai: and anthropic: models, not {model.spec}. Run it separately.")
+            what = f"{model.spec} with the model option prompt_logprobs" if model.weighs_texts else model.spec
+            raise InputError(f"--batch works with openai: and anthropic: models, not {what}. Run it separately.")
 
     def stays_here(self, model: Model) -> bool:
         """Rules and batches take no work that a cluster could share."""

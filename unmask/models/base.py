@@ -61,6 +61,11 @@ class Request:
     def texts_to_weigh(self) -> list[str]:
         return [self.messages[0].content + choice for choice in self.choices] if self.is_bare_text else []
 
+    def likeliest_choice(self, weights: Sequence[float]) -> str:
+        """By the log-probabilities of `texts_to_weigh`. A tie gives none."""
+        best = [choice for choice, weight in zip(self.choices, weights, strict=True) if weight == max(weights)]
+        return best[0] if len(best) == 1 else ""
+
 
 @dataclass(frozen=True, slots=True)
 class Reply:

@@ -85,7 +85,7 @@ class _Options(Checked):
     backend: Literal["ctranslate2", "transformers"] | None = None  # local models only
     think: _Think | None = None
     structured: Switch | None = None  # None: ask for it, and do without if the server refuses
-    prompt_logprobs: Switch | None = None  # whether an openai: server gives them, as vLLM does
+    prompt_logprobs: Switch | None = None  # whether the server of an openai: model is vLLM, which gives them
     model: Annotated[StrictStr, Field(min_length=1)] | None = None  # the model behind an alias or an Azure deployment
     base_url: _Address | None = None
     api_key_env: _Variable | None = None  # the name of the variable, never the key

@@ -156,12 +156,12 @@ class LocalModel(Model):
         return [backend.encode_document(text) for text in request.texts_to_weigh or [request.messages[0].content]]
 
     def _weigh(self, request: Request) -> Reply:
-        """The likeliest of the texts, or the first of those that tie."""
         backend: Any = self._backend
         documents = self._documents(request)
         weights = [backend.log_probability(document) for document in documents]
-        likeliest_text = request.choices[weights.index(max(weights))]
-        return Reply("complete", likeliest_text, input_tokens=sum(map(len, documents)), output_tokens=0)
+        return Reply(
+            "complete", request.likeliest_choice(weights), input_tokens=sum(map(len, documents)), output_tokens=0
+        )
 
     def _is_scored(self, request: Request) -> bool:
         return bool(request.choices) and self.answers_by == "scoring" and not request.is_bare_text

@@ -1,12 +1,12 @@
 """`openai:NAME`: OpenAI, and any server that speaks its protocol, such as vLLM or the Hugging Face router."""
 
+import json
 import os
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
-from math import isfinite
 from typing import TYPE_CHECKING, Any, ClassVar
 from urllib.parse import urlsplit
 
@@ -14,7 +14,7 @@ import httpx2
 
 from unmask.core.errors import InputError
 from unmask.core.workbench import Readiness, variables_set
-from unmask.models.base import Reply, Request, ServiceError, Status, as_text
+from unmask.models.base import RejectedError, Reply, Request, ServiceError, Status, as_text
 from unmask.models.batches import Batches, OpenAIBatches
 from unmask.models.endpoint import Endpoint, address_from, choose_endpoint, without_ambient_headers
 from unmask.models.options import ModelOptions
@@ -191,56 +191,56 @@ class OpenAIModel(ServiceModel):
 
 
 class WeighingModel(OpenAIModel):
-    """On a server that echoes a prompt with its log-probabilities, as vLLM does. Chat requests go as ever."""
+    """On vLLM, which gives a prompt's log-probabilities. Chat requests go as ever.
+
+    We ask by vLLM's own field. Other servers take OpenAI's `echo`, and may then give the wrong tokens' probabilities.
+    """
 
     weighs_texts = True
 
     def batches(self) -> None:
         return None
 
-    async def acomplete(self, requests: Sequence[Request]) -> list[Reply]:
-        return [await (self._weigh(request) if request.is_bare_text else self._ask(request)) for request in requests]
-
     def reply_cap(self, request: Request) -> int:
-        return len(request.choices) if request.is_bare_text else super().reply_cap(request)
+        return len(request.texts_to_weigh) or super().reply_cap(request)
 
     def body(self, request: Request, cap: int) -> dict[str, Any]:
-        if not request.is_bare_text:
+        if not request.texts_to_weigh:
             return super().body(request, cap)
-        # Some servers take a cap of 0 as no cap, so one token is written, and left out of the sum.
-        text = as_text(request.messages[0].content)
-        return {"model": self.sent_name, "prompt": text, "echo": True, "logprobs": 1, "max_tokens": 1}
+        texts = [as_text(text) for text in request.texts_to_weigh]
+        return {"model": self.sent_name, "prompt": texts, "prompt_logprobs": 0, "max_tokens": 1}
 
     def _path(self, body: dict[str, Any]) -> str:
         return "/completions" if "prompt" in body else super()._path(body)
 
     def read_reply(self, body: Any) -> Reply:
-        """Of an echoed prompt, the text is its log-probability."""
-        choice = body["choices"][0]
-        if "text" not in choice or "message" in choice:
+        """For texts that were weighed, the reply lists their log-probabilities."""
+        if "text" not in body["choices"][0] or "message" in body["choices"][0]:
             return super().read_reply(body)
-        usage = self.read_usage(body)
-        logprobs = (choice.get("logprobs") or {}).get("token_logprobs") or []
-        # The first token has nothing before it, and so no probability.
-        of_prompt = logprobs[1 : len(logprobs) - (1 if usage.output_tokens is None else usage.output_tokens)]
-        if not of_prompt or not all(isinstance(value, int | float) and isfinite(value) for value in of_prompt):
-            raise ServiceError(
-                f"{self.spec}: the service at {self.endpoint.url} gives no log-probabilities for a prompt. Leave out "
-                "the model option prompt_logprobs."
-            )
-        return replace(usage, status="complete", text=str(sum(of_prompt)), served_by=as_text(body.get("model")))
+        weights = []
+        for choice in sorted(body["choices"], key=lambda choice: choice["index"]):
+            if not choice.get("prompt_logprobs"):
+                raise self._weighs_nothing("it gave no log-probabilities for the prompt")
+            # The first token has nothing before it, and so no probability. Each other place holds the true token alone.
+            weights.append(sum(token["logprob"] for place in choice["prompt_logprobs"][1:] for token in place.values()))
+        served_by = as_text(body.get("model"))
+        return replace(self.read_usage(body), status="complete", text=json.dumps(weights), served_by=served_by)
 
-    async def _weigh(self, request: Request) -> Reply:
-        """The likeliest of the texts, or the first of those that tie."""
-        echoes = [await self._ask(Request.continuing(text)) for text in request.texts_to_weigh]
-        if faulty := [echo for echo in echoes if echo.status != "complete"]:
-            return faulty[0]
-        weights = [float(echo.text) for echo in echoes]
-        return replace(
-            echoes[0],
-            text=request.choices[weights.index(max(weights))],
-            input_tokens=sum(echo.input_tokens or 0 for echo in echoes),
-            output_tokens=sum(echo.output_tokens or 0 for echo in echoes),
+    async def _ask(self, request: Request) -> Reply:
+        try:
+            reply = await super()._ask(request)
+        except RejectedError as error:
+            if request.texts_to_weigh:
+                raise self._weighs_nothing(str(error)) from error
+            raise
+        if request.texts_to_weigh and reply.status == "complete":
+            return replace(reply, text=request.likeliest_choice(json.loads(reply.text)))
+        return reply
+
+    def _weighs_nothing(self, cause: str) -> ServiceError:
+        return ServiceError(
+            f"{self.spec}: the service at {self.endpoint.url} can't weigh texts ({cause}). The model option "
+            "prompt_logprobs is for vLLM: leave it out."
         )
 
 
