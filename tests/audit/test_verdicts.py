@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from unmask.audit.matched_set import Scores, matched_set_test
+from unmask.audit.matched_set import SURFACE, Scores, matched_set_test
 from unmask.audit.old_answers import old_answer_p, old_answer_test
 from unmask.audit.twin_gap import twin_gap_test
 from unmask.audit.verdicts import Finding, judge, verdict_table
@@ -36,7 +36,7 @@ def twin_replies(random, *, by_exact_text=0.0, faulty=0.0, harder=0.0):
     )
 
 
-def scores(random, *, memorised=0.0, easier=0.0, reference_skill=1.0, shorter=0.0, places=4):
+def scores(random, *, memorised=0.0, easier=0.0, reference_skill=1.0, shorter=0.0, places=4, felt="length"):
     """Two rates. The audited model feels a question's ease half as much again as the reference model does."""
     is_audited = np.arange(2 * N) < N
     ease = random.normal(easier * is_audited, 1)
@@ -52,8 +52,9 @@ def scores(random, *, memorised=0.0, easier=0.0, reference_skill=1.0, shorter=0.
         "baseline:first": np.array(right(lambda x: 0)),
     }
     about = pd.DataFrame(
-        {"is_audited": is_audited, "cluster": range(2 * N), "chance": 0.25, "length": 200 * np.exp(-brevity / 3)}
+        {"is_audited": is_audited, "cluster": range(2 * N), "chance": 0.25} | dict.fromkeys(SURFACE, 9)
     )
+    about[felt] = 200 * np.exp(-brevity / 3)
     about["key"] = 1 + np.arange(2 * N) % np.where(is_audited, places, 4)
     level = pd.DataFrame({name: rows.mean(axis=0) for name, rows in answers.items()})
     return Scores(about, level, pd.DataFrame({name: rows[0] * 1.0 for name, rows in answers.items()}))
@@ -86,6 +87,7 @@ def alarms(test, **model):
         (matched, {}),
         (matched, {"easier": 0.5}),
         (matched, {"shorter": 1}),
+        (matched, {"shorter": 1, "felt": "options_length"}),
     ],
 )
 def test_false_alarms_are_rare(test, model):
@@ -196,7 +198,7 @@ def two_sets(audited, reference):
         for _ in range(count)
     ]
     table = pd.DataFrame(rows, columns=["is_audited", "model", "other"])
-    about = table[["is_audited"]].assign(cluster=range(len(table)), chance=0, length=50, key=0)
+    about = table[["is_audited"]].assign(cluster=range(len(table)), chance=0, key=0, **dict.fromkeys(SURFACE, 50))
     right = table[["model", "other"]].astype(float)
     return Scores(about, right, right)
 

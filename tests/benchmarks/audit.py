@@ -1,7 +1,7 @@
 """The audit's false alarms, power and intervals on real planted models, with Min-K% as the peer.
 
 Models and replies are cached, so a stopped run carries on. A draw takes some of one model's stored replies: draws are
-not independent models. The rules were chosen on seed 1, and each seed has questions of its own.
+not independent models. The rules were chosen on seeds 1 and 2, and each seed has questions of its own.
 """
 
 import argparse
@@ -155,7 +155,7 @@ def rqa_planted(args):
 
 
 def kinds_of_question(questions):
-    """The audit's rule was chosen with the first four in view, and not the others."""
+    """The test is given no sign of the last three."""
 
     def is_high(values):
         return values > values.median()
@@ -166,10 +166,12 @@ def kinds_of_question(questions):
             row.options[row.gold - 1].lower() in row.context.lower() for row in questions.itertuples()
         ],
         "long options": is_high(questions.options.map("".join).str.len()),
-        "late weeks": is_high(questions.question_id.str[:8].astype(int)),
         "long questions": is_high(questions.question.str.len()),
         "digits in the options": questions.options.map("".join).str.contains(r"\d"),
         "the key first or second": questions.gold <= 2,
+        "late weeks": is_high(questions.question_id.str[:8].astype(int)),
+        "the word which": questions.question.str.contains(r"(?i)\bwhich\b"),
+        "a quotation in the text": questions.context.str.contains('["“]'),
     }
     kinds = {name: np.array(is_one, bool) for name, is_one in kinds.items()}
     return {f"more with {name}": is_one for name, is_one in kinds.items()} | {
@@ -211,7 +213,7 @@ def main():
     parts = {part.__name__: part for part in PARTS}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[3])
     parser.add_argument("--reference-models", nargs="+", default=[BASE, STRANGER])
     args = parser.parse_args()
     for name in args.parts:

@@ -19,6 +19,8 @@ TEST = "matched set"
 MOST_UNLIKE = 0.15  # in the reference models' level
 MOST_TELLING = 0.5  # R², of which set a question is in, from the signs of its ease
 UNLIKE_KEYS = 0.001  # p, of the keys being spread alike over the places
+# Counts of characters. A model may have a knack for a form of question that no reference model shares.
+SURFACE = ["length", "question_length", "options_length", "digits_in_options"]
 NEEDS_SET = (
     "To test what memory adds to a score on multiple choice, name like questions that the model can't have seen as "
     "the reference (--reference)."
@@ -41,7 +43,7 @@ _GAP = (
 class Scores:
     """A row for each question of both sets. Scores have a column for each model, and are NaN without an answer."""
 
-    questions: pd.DataFrame  # is_audited, cluster, the chance of a guess, the length in characters, and the key's place
+    questions: pd.DataFrame  # is_audited, cluster, the chance of a guess, SURFACE, and the key's place
     level: pd.DataFrame  # the mean over the rates
     unmasked: pd.DataFrame
 
@@ -49,9 +51,13 @@ class Scores:
     def of(cls, answers: pd.DataFrame, questions: pd.DataFrame) -> "Scores":
         """`questions` has the columns of questions.csv, and `is_audited`."""
         about = questions.set_index("question_id")
+        options = about["options"].map("".join)
         about = about[["is_audited", "cluster"]].assign(
-            chance=[1 / len(options) if options else 0 for options in about["options"]],
+            chance=[1 / count if count else 0 for count in about["options"].map(len)],
             length=(about["context"] + about["question"]).str.len(),
+            question_length=about["question"].str.len(),
+            options_length=options.str.len(),
+            digits_in_options=options.str.count(r"\d"),
             key=about["gold"].fillna(0),
         )
         right = answers["correct"].astype(float).where(answers["outcome"] == "answered")
@@ -187,7 +193,7 @@ def _test_leads(finding: Finding, scores: Scores, ease: pd.DataFrame, *, freedom
 def _signs_of_ease(model: str, scores: Scores, informed: list[str]) -> pd.DataFrame:
     """What can make a question easy without memory, for those that the model and a reference model answered."""
     rules = [name for name in scores.level if name.startswith(PREFIX) and name != model]
-    signs = [np.log1p(scores.questions["length"])]
+    signs = [np.log1p(scores.questions[SURFACE])]
     for table in (scores.unmasked, scores.level):
         signs += [table[informed].mean(axis=1), table[rules].fillna(0)]
     return pd.concat(signs, axis=1).assign(constant=1.0)[scores.level[model].notna()].dropna()

@@ -76,9 +76,9 @@ _TESTS = {
         "memory that adds {:.0f} points",
         "Points ahead, on equally easy questions",
         "Matched set: both sets are masked alike. A regression compares the model on equally easy questions of the "
-        "two, going by the reference models, the baselines and the length. Its lead at rate 0, or over all the rates, "
-        "decides. At stake is the lead at rate 0. A difference between the sets that only this model feels looks like "
-        "memory.",
+        "two, going by the reference models, the baselines and the form of the texts. Its lead at rate 0, or over all "
+        "the rates, decides. At stake is the lead at rate 0. A difference between the sets that only this model feels "
+        "looks like memory.",
         ("Audited set", "Reference set"),
     ),
     seen_text.TEST: _Words(
