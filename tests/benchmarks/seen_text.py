@@ -10,14 +10,17 @@ from scipy.stats import binom, mannwhitneyu
 
 from tests.benchmarks._planted_text import FOLDER, halves, min_k_plus_plus, planted
 from tests.benchmarks._tables import print_table
+from tests.benchmarks._text_draws import false_alarms
 from unmask.audit import seen_text
 from unmask.audit.decoys import make_decoys
+from unmask.audit.matched_text import matched_text_test
 from unmask.audit.verdicts import LEVEL, judge
 from unmask.engine import Engine
 from unmask.models import load_model
 from unmask.text.grid import DEFAULT_SEED
 
 ROUTES = {"weighing": {}, "continuing": {"precision": "int8", "num_ctx": 2048}}
+STRANGER = "openai-community/gpt2"  # the reference model, which is older than all the cases
 ITEMS = 300
 PEER_ITEMS = 60  # of each half
 
@@ -30,12 +33,15 @@ def alarm_rate(marked, items_a_question):
     return binom.sf(needed, near, published / (published + decoy))
 
 
-def our_test(folder, route, questions):
+def marked_by(folder, route, decoys):
     models = [load_model(f"local:{folder}", ROUTES[route])]
-    decoys = make_decoys(questions, DEFAULT_SEED)
     work = seen_text.all_requests(models, decoys)
     replies = Engine(FOLDER / "replies.sqlite").ask_all(work, total=len(work))
-    marked = seen_text.mark_replies(models, decoys, replies)
+    return seen_text.mark_replies(models, decoys, replies).assign(model=folder)
+
+
+def our_test(folder, route, questions):
+    marked = marked_by(folder, route, make_decoys(questions, DEFAULT_SEED))
     finding = judge([seen_text.seen_text_test(folder, marked)])[0]
     counts = marked.nearer.value_counts()
     return {
@@ -54,6 +60,20 @@ def ours(args):
                 for half in ["seen", "unseen"] if dose else ["unseen"]:
                     about = {"case": case, "passes": dose, "by": route, "half": half}
                     yield about | our_test(folder, route, halves(case, args.seed)[half])
+
+
+def against_reference(args):
+    """The unseen half is the reference. Then it is dealt into two, for the false alarms."""
+    for case in args.cases:
+        seen, unseen = (make_decoys(half, DEFAULT_SEED) for half in halves(case, args.seed).values())
+        decoys = pd.concat([seen, unseen.assign(is_audited=False)])
+        by_reference_model = marked_by(STRANGER, "weighing", decoys)
+        for dose, folder in planted(case, args.seed, args.doses).items():
+            marked = pd.concat([marked_by(folder, "weighing", decoys), by_reference_model])
+            finding = judge([matched_text_test(folder, marked, [STRANGER])])[0]
+            row = {"case": case, "passes": dose, "verdict": finding.verdict, "p": f"{finding.p:.1g}"}
+            row |= {name: round(share) for name, share in finding.deciding.items()}
+            yield row | false_alarms(marked, unseen, folder, STRANGER)
 
 
 def peer(args):
@@ -75,6 +95,7 @@ def main():
     parser.add_argument("--seed", type=int, default=2)
     args = parser.parse_args()
     print_table("seen-text", pd.DataFrame(ours(args)))
+    print_table("seen-text against a reference", pd.DataFrame(against_reference(args)))
     print_table("Min-K%++", pd.DataFrame(peer(args)))
 
 
