@@ -83,10 +83,10 @@ def peer(name, seed, model, positions):
     return {"Min-K%": np.mean([test.pvalue <= LEVEL for test in tests])}
 
 
-def planted_models(name, seeds):
-    for seed in seeds:
+def planted_models(name, args):
+    for seed in args.seeds:
         planted.plant(name, seed)
-        for dose in DOSES[name]:
+        for dose in sorted(set(DOSES[name]) & set(args.doses or DOSES[name])):
             yield seed, dose, str(planted.model_folder(name, seed, dose)), planted.is_seen(name, seed)
 
 
@@ -96,7 +96,7 @@ def shares(effect, most=1.0):
 
 
 def gsm8k_planted(args):
-    for seed, dose, model, seen in planted_models("gsm8k", args.seeds):
+    for seed, dose, model, seen in planted_models("gsm8k", args):
         marked = planted.twin_replies(model, seed)
         right = marked.drop_duplicates("question_id").original_right
         effect = right[seen].mean() - right[~seen].mean()
@@ -142,7 +142,7 @@ def rqa_scores(seed, *models):
 
 
 def rqa_planted(args):
-    for seed, dose, model, seen in planted_models("rqa", args.seeds):
+    for seed, dose, model, seen in planted_models("rqa", args):
         scores = rqa_scores(seed, *dict.fromkeys([model, BASE, *args.reference_models]))
         gained = scores.unmasked[model] - scores.unmasked[BASE]
         effect = gained[seen].mean() - gained[~seen].mean()
@@ -181,7 +181,7 @@ def kinds_of_question(questions):
 
 def rqa_clean(args):
     """Models without memory, on sets that are drawn alike, and on sets that differ in one kind of question."""
-    for seed, dose, trained, seen in planted_models("rqa", args.seeds):
+    for seed, dose, trained, seen in planted_models("rqa", args):
         if dose != DOSES["rqa"][-1]:
             continue
         untrained = args.reference_models
@@ -214,6 +214,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--seeds", nargs="+", type=int, default=[3])
+    parser.add_argument("--doses", nargs="+", type=int, help=f"passes, of {DOSES}")
     parser.add_argument("--reference-models", nargs="+", default=[BASE, STRANGER])
     args = parser.parse_args()
     for name in args.parts:
