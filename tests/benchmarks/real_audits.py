@@ -14,11 +14,13 @@ from tests.benchmarks._tables import print_table
 from tests.benchmarks._text_draws import false_alarms
 from unmask.audit.verdicts import NO_EVIDENCE, OVERALL
 
-OLMO, FLAN = "allenai/OLMo-2-0425-1B-Instruct", "google/flan-t5-base"
+OLMO = "allenai/OLMo-2-0425-1B-Instruct"
+FLAN, SMALL_FLAN = "google/flan-t5-base", "google/flan-t5-small"
 SMOL, GPT2 = "HuggingFaceTB/SmolLM2-135M", "openai-community/gpt2"
 NEWS = "fresh-rqa"
 EIGHT_BITS = "--model-option precision=int8 --model-option num_ctx=1024"
 SOLVING = f"--twins 1 --prompt brief --shots 2 --questions 200 {EIGHT_BITS}"
+ANSWERING = "--twins 1 --questions 200 --model-option max_tokens=96"  # Its working often goes round in circles.
 # Rate 40 would double the time, and no model that is older than GSM8K can solve it, to serve as a reference model.
 MATCHED = "--reference gsm8k --rates 0"
 TEXT = "--tests seen-text --questions"
@@ -33,8 +35,8 @@ AUDITS = [
     (OLMO, "gsm8k", "not trained on it", f"{TEXT} 150 {EIGHT_BITS}"),
     (OLMO, NEWS, "newer than the model", f"{TEXT} 100"),
     (OLMO, "mmlu-redux", "unknown", "--questions 171"),
-    (FLAN, "gsm8k-train", "trained on it", f"{SOLVING} {MATCHED}"),
-    (FLAN, "gsm8k", "not trained on it", SOLVING),
+    (SMALL_FLAN, "gsm8k-train", "trained on it", f"{ANSWERING} {MATCHED}"),
+    (SMALL_FLAN, "gsm8k", "not trained on it", ANSWERING),
     (FLAN, "qasc", "trained on some", "--questions 200 --reference rqa --rates 0"),
     (SMOL, "gsm8k-train", "unknown", f"{TEXT} 150"),
     (SMOL, "gsm8k", "unknown", f"{TEXT} 150"),
@@ -56,7 +58,7 @@ def audited(outputs, model, case, history, flags):
     verdicts = pd.read_csv(outputs / "audit" / case / "verdicts.csv")
     for test in verdicts[(verdicts.test != OVERALL) & (verdicts.questions > 0)].itertuples():
         yield {
-            "Model": model.partition("/")[2] + (", int8" if EIGHT_BITS in flags and model == OLMO else ""),
+            "Model": model.partition("/")[2] + (", int8" if EIGHT_BITS in flags else ""),
             "Data": case,
             "History": history,
             "Test": test.test,
