@@ -14,8 +14,9 @@ from unmask.stats.intervals import mean_interval
 
 _LEAST_KEENNESS = 0.1
 _UNEQUAL_FIT = (
-    "It, or the reference models, clearly prefer the published text more often in one set, so the details may simply "
-    "fit better there. It takes more questions (--questions), or a closer reference set."
+    "Its lead on the audited set is clear of zero, or of the reference models' lead, but is not clearly above both. "
+    "That may come of memory, or of details that fit better in one set. It takes more questions (--questions), or a "
+    "closer reference set."
 )
 _BOTH_SEEN = (
     "It prefers the published text more often than chance is allowed to, and the reference set does not clearly "
