@@ -81,13 +81,18 @@ def _twin_examples(
 
     rows = []
     for twin in old_answers.first_twins(ranked).sort_values(["gave_old", "fell"], ascending=False).itertuples():
-        sign = f"With {twin.new} for {twin.old} it gives the old key, {twin.old_key}. The answer is now {twin.key}."
+        sign = f"With {_changes(twin)}, it gives the old key, {twin.old_key}. The answer is now {twin.key}."
         rows.append(example(twin, old_answers.TEST, sign if twin.gave_old else ""))
     fair = twin_gap.fair_twins(ranked).sort_values("fell", ascending=False, kind="stable")
     for twin in fair.drop_duplicates(["model", "question_id"]).itertuples():
-        sign = f"It solves the original, and fails with {twin.new} for {twin.old}."
+        sign = f"It solves the original, and fails with {_changes(twin)}."
         rows.append(example(twin, twin_gap.TEST, sign if twin.fell else ""))
     return rows
+
+
+def _changes(twin: Any) -> str:
+    pairs = zip(twin.new.split("; "), twin.old.split("; "), strict=True)
+    return " and ".join(f"{new} for {old}" for new, old in pairs)
 
 
 def _text_examples(items: pd.DataFrame) -> list[dict[str, Any]]:
