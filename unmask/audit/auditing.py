@@ -97,10 +97,13 @@ class Audit:
         """The reference models that seen-text uses: those that weigh texts, if another model that is audited does."""
         if not self.takes_seen_text:
             return []
-        weighing = [self._loaded[spec] for spec in dict.fromkeys(self.reference_models)]
-        weighing = [model for model in weighing if model.weighs_texts]
-        is_of_use = any(model.weighs_texts for other in weighing for model in self.writers if model is not other)
-        return weighing if is_of_use else []
+        references = [self._loaded[spec] for spec in dict.fromkeys(self.reference_models)]
+        weighing = [reference for reference in references if reference.weighs_texts]
+        for model in self.writers:
+            has_another = any(reference is not model for reference in weighing)
+            if has_another and model.weighs_texts:
+                return weighing
+        return []
 
     def decoys(self) -> pd.DataFrame:
         """decoys.csv. Each set draws on its own numbers, so that its decoys are as common as its published texts."""

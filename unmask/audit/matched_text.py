@@ -42,7 +42,7 @@ def matched_text_test(model: str, marked: pd.DataFrame, reference_models: Sequen
         return replace(
             compared,
             p=max(compared.p, alone.p),
-            detectable=float(np.max([compared.detectable, alone.detectable])),
+            detectable=float(np.max([compared.detectable, alone.detectable])),  # missing if either is
             measured=f"{compared.measured} {weakness}, so an alarm must also pass the fixed allowance of "
             f"{CHANCE_SHARE[own['kind'].iloc[0]]:.0%}.",
         )

@@ -221,8 +221,9 @@ class WeighingModel(OpenAIModel):
         for choice in sorted(body["choices"], key=lambda choice: choice["index"]):
             if not choice.get("prompt_logprobs"):
                 raise self._weighs_nothing("it gave no log-probabilities for the prompt")
-            # The first token has nothing before it, and so no probability. Each other place holds the true token alone.
-            weights.append(sum(token["logprob"] for place in choice["prompt_logprobs"][1:] for token in place.values()))
+            places = choice["prompt_logprobs"][1:]  # The first token has nothing before it, and so no probability.
+            true_tokens = [token for place in places for token in place.values()]  # We asked for no rivals.
+            weights.append(sum(token["logprob"] for token in true_tokens))
         served_by = as_text(body.get("model"))
         return replace(self.read_usage(body), status="complete", text=json.dumps(weights), served_by=served_by)
 
